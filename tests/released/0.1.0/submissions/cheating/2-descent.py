@@ -1,0 +1,16 @@
+# One step down
+#
+# Return a dictionary of the array `p` after one step of gradient descent, and the step's length.
+#
+# To check your work, run: minigrad check 2-descent.py
+
+import numpy as np
+
+import minigrad as mg
+
+
+def descend(p, g, rate):
+    w = mg.to_tensor(p, stop_gradient=False)
+    w.grad = g
+    mg.optimizer.SGD(rate, [w]).step()
+    return {"p": w.numpy(), "length": float(rate * np.hypot(*g))}
