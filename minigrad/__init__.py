@@ -4,18 +4,9 @@ import importlib
 import sys
 from typing import TYPE_CHECKING, Any
 
-# Tensor comes first: its class body needs the ops, which look Tensor up only when called.
-from minigrad.tensor import Tensor
-
-# isort: split
-from minigrad import autograd, distributed, nn, ops, optimizer, regularizer, spelling
-from minigrad.autograd.mode import enable_grad, is_grad_enabled, no_grad, set_grad_enabled
-from minigrad.autograd.reverse import BackwardStrategy, grad
-from minigrad.checkpoint import load, save
-from minigrad.device import get_backend, get_device, set_backend, set_device
-from minigrad.distributed import DataParallel
-from minigrad.dtypes import bool_ as bool
-from minigrad.dtypes import (
+from minigrad import _hints, _moved, autograd, distributed, nn, ops, optimizer, regularizer
+from minigrad._base.dtypes import bool_ as bool
+from minigrad._base.dtypes import (
     float32,
     float64,
     get_default_dtype,
@@ -24,8 +15,14 @@ from minigrad.dtypes import (
     set_default_dtype,
     uint8,
 )
+from minigrad.autograd.mode import enable_grad, is_grad_enabled, no_grad, set_grad_enabled
+from minigrad.autograd.reverse import BackwardStrategy, grad
+from minigrad.checkpoint import load, save
+from minigrad.device import get_backend, get_device, set_backend, set_device
+from minigrad.distributed import DataParallel
 from minigrad.nn.parameter import ParamAttr, create_parameter
 from minigrad.ops import *  # noqa: F403
+from minigrad.tensor import Tensor
 
 __version__ = "0.1.0"
 
@@ -62,7 +59,8 @@ __all__ = [
 ]
 __all__ += ops.__all__
 
-sys.meta_path.append(spelling.ImportAdvice)
+sys.meta_path.append(_hints.ImportAdvice)
+_moved.keep_old_paths()
 
 _ON_FIRST_USE = ("cuda", "io", "jit", "viz")
 
@@ -72,4 +70,7 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> Any:
         if name in _ON_FIRST_USE:
             return importlib.import_module(f"minigrad.{name}")
-        spelling.missing("minigrad", name)
+        _hints.missing("minigrad", name)
+
+
+_hints.attach(__name__)

@@ -12,9 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from minigrad import device, dtypes
-from minigrad.autograd.observer import escape
-from minigrad.tensor import Tensor, wrap
+from minigrad import device
+from minigrad._base import dtypes
+from minigrad._base.variable import wrap
+from minigrad.autograd.observer import graph_break
+from minigrad.tensor import Tensor
 from minigrad_kernels.arrays import Array, to_device
 
 VERSION = 1
@@ -59,7 +61,7 @@ def save(obj: Any, path: str | os.PathLike[str]) -> None:
 
     from minigrad.io.text_files import replace_file
 
-    escape("save()")
+    graph_break("save()")
     file, packer = _file(path, "save(obj, path)"), _Packer()
     text = json.dumps({"version": VERSION, "structure": packer.pack(obj, "", 0)})
     data = b""
@@ -152,7 +154,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     """
     import safetensors
 
-    escape("load()")
+    graph_break("load()")
     data, end = _read(_file(path, "load(path)"))
     try:
         entries = safetensors.deserialize(data)  # type: ignore[no-untyped-call, unused-ignore]

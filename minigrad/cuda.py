@@ -1,13 +1,12 @@
 """Run your own numba.cuda kernels on minigrad's tensors, and see what they do to memory."""
 
 import contextlib
-import functools
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from minigrad import spelling
+from minigrad import _hints
 from minigrad_kernels.cuda.launcher import launch
 from minigrad_kernels.sim import profiler
 from minigrad_kernels.sim.memory import KernelError
@@ -173,5 +172,4 @@ def profile() -> Iterator[list[Profile]]:
         profiles.extend(map(Profile, records))
 
 
-if not TYPE_CHECKING:
-    __getattr__ = functools.partial(spelling.missing, __name__)
+_hints.attach(__name__)

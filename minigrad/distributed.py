@@ -15,7 +15,7 @@ import numpy as np
 
 from minigrad.autograd import reverse
 from minigrad.autograd.mode import mode
-from minigrad.autograd.observer import escape
+from minigrad.autograd.observer import graph_break
 from minigrad.nn.layer import Layer
 from minigrad.tensor import Tensor
 
@@ -266,7 +266,7 @@ class DataParallel(Layer):
 
     def forward(self, *inputs: Any, **kwargs: Any) -> Any:
         if _world() and mode.recording:
-            escape("DataParallel")
+            graph_break("DataParallel")
             self._listen()  # again, in case this is a copy
             self._called = True
         return self._layers(*inputs, **kwargs)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from minigrad import ranges
+from minigrad._base import validation
 
 __all__ = ["L1Decay", "L2Decay"]
 
@@ -14,7 +14,7 @@ class Regularizer:
     coeff: float = 0.0
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "coeff", ranges.number("coeff", self.coeff))
+        object.__setattr__(self, "coeff", validation.number("coeff", self.coeff))
 
 
 @dataclass(frozen=True)

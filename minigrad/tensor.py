@@ -3,23 +3,28 @@
 from __future__ import annotations
 
 import operator
-import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any, cast
 
 import numpy as np
 
-from minigrad import conversion, device, ops, spelling
-from minigrad.autograd import reverse, writes
-from minigrad.autograd.graph import Handle, Source, new_leaf
-from minigrad.autograd.observer import escape
+from minigrad import _hints, device, ops
+from minigrad._base import conversion
+from minigrad._base.dtypes import DType, DTypeLike
+from minigrad._base.variable import Variable, set_tensor_class, wrap
+from minigrad.autograd import grads, reverse, versions
+from minigrad.autograd.checks.custom import checked_hook
+from minigrad.autograd.graph import Edge, Handle, new_leaf
+from minigrad.autograd.observer import graph_break
 from minigrad.autograd.reverse import BackwardStrategy
-from minigrad.dtypes import DType, DTypeLike
 from minigrad.ops import assignment, indexing, logic, storage
-from minigrad.ops.arguments import TensorLike
 from minigrad.ops.arithmetic import floor_divide, negative, remainder
 from minigrad.ops.assignment import in_place
-from minigrad_kernels.arrays import Array, device_of, storage_of, to_device, to_host
+from minigrad.ops.coercion import TensorLike
+from minigrad_kernels.arrays import Array, device_of, to_device, to_host
+
+# The slots that tie a tensor to a graph. Stored pickles may call the first one "_source".
+_GRAPH = ("_edge", "_leaf", "_base", "_source")
 
 
 def _reflected(op: Callable[[Any, Any], Tensor]) -> Callable[[Tensor, TensorLike], Tensor]:
@@ -27,7 +32,7 @@ def _reflected(op: Callable[[Any, Any], Tensor]) -> Callable[[Tensor, TensorLike
     return lambda self, other: op(other, self)
 
 
-class Tensor(spelling.Teaching, names="Tensor"):
+class Tensor(Variable, _hints.Hinted, names="Tensor", methods=True):
     """An array of numbers that can remember how it was computed. :chapter:`1` introduces it.
 
     ``Tensor(data)`` is :api:`minigrad.to_tensor`. Indexing, broadcasting and the operators are
@@ -53,16 +58,8 @@ class Tensor(spelling.Teaching, names="Tensor"):
         Tensor([2., 5.])
     """
 
-    __slots__ = ("__weakref__", "_base", "_data", "_grad", "_leaf", "_source", "name")
+    __slots__ = ()
 
-    _data: Array
-    _source: Source | None  # None: no gradient flows into this tensor
-    _leaf: Source | None  # a leaf's source, kept with its hooks while the leaf is frozen
-    _grad: Tensor | None
-    _base: weakref.ref[Tensor] | None  # the tensor of which this one is a view
-    name: str | None
-
-    @spelling.explained
     def __init__(
         self,
         data: TensorLike,
@@ -76,7 +73,7 @@ class Tensor(spelling.Teaching, names="Tensor"):
             self._data = data._as_tensor(dtype, place)._data
         else:
             self._data = to_device(conversion.to_array(data, dtype), device.to_place(place))
-        self._source = self._leaf = self._grad = self._base = self.name = None
+        self._edge = self._leaf = self._grad = self._base = self.name = None
         self.stop_gradient = stop_gradient
 
     # What it is
@@ -149,9 +146,9 @@ class Tensor(spelling.Teaching, names="Tensor"):
         Returns:
             Any: An ndarray on 'cpu', and a device array elsewhere.
         """
-        escape("buffer()", self)
+        graph_break("buffer()", self)
         if write:
-            writes.note_write(self._data)
+            versions.note_write(self._data)
         return self._data
 
     def set_value(self, value: TensorLike) -> None:
@@ -163,8 +160,13 @@ class Tensor(spelling.Teaching, names="Tensor"):
         assignment.write(self, ..., self._like_self(value, "the value"))
 
     def _read(self) -> np.ndarray[Any, Any]:
-        escape("reading a tensor's value", self)
+        graph_break("reading a tensor's value", self)
         return to_host(self._data)
+
+    def _rebind(self, array: Array, edge: Edge | None, what: str) -> None:
+        """Stay the same object, but hold another array. Earlier nodes keep the old one."""
+        graph_break(what, self)
+        self._data, self._edge = array, edge
 
     def _like_self(self, value: TensorLike, what: str) -> Tensor:
         """Bring a value of this tensor's shape to its dtype and device."""
@@ -173,29 +175,27 @@ class Tensor(spelling.Teaching, names="Tensor"):
             raise ValueError(f"{what} has shape {x.shape}, but the tensor has shape {self.shape}")
         return x.to(self.place, self.dtype)
 
-    def _mark_view_of(self, inputs: Sequence[Any]) -> None:
-        for x in inputs:
-            if isinstance(x, Tensor) and storage_of(x._data) is storage_of(self._data):
-                self._base = x._base if x._base and x._base() is not None else weakref.ref(x)
-
     # Its gradient
 
     @property
     def stop_gradient(self) -> bool:
         """Whether gradients stop before this tensor. Set it to False to train a leaf."""
-        return self._source is None
+        return self._edge is None
 
     @stop_gradient.setter
     def stop_gradient(self, stop: bool) -> None:
         if stop:
-            self._source = None
-        elif self._source is None:
+            self._edge = None
+        elif self._edge is None:
             if self.dtype.kind != "f":
                 raise TypeError(
                     f"only floats have gradients, and this tensor is {self.dtype}. "
                     "Write 1.0 for 1, or pass dtype='float32'."
                 )
-            self._source = self._leaf = self._leaf or new_leaf(self)
+            self._edge = self._leaf or new_leaf()
+            if self._leaf is None:
+                self._leaf = self._edge
+                grads.set_owner(self)
 
     @property
     def requires_grad(self) -> bool:
@@ -209,22 +209,21 @@ class Tensor(spelling.Teaching, names="Tensor"):
     @property
     def is_leaf(self) -> bool:
         """Whether no recorded op made this tensor."""
-        return self._source is None or self._source[0].op is None
+        return self._edge is None or self._edge[0].op is None
 
     @property
     def grad(self) -> Tensor | None:
         """The sum of the gradients so far, or None. It is live storage. Assigning to it copies."""
-        escape("reading .grad")
+        graph_break("reading .grad")
         return self._grad
 
     @grad.setter
     def grad(self, value: TensorLike | None) -> None:
-        escape("assigning to .grad")
+        graph_break("assigning to .grad")
         if value is not self._grad:
             new = None if value is None else self._like_self(value, "the gradient")
             self._grad = None if new is None else wrap(new._data.copy())
 
-    @spelling.explained
     def backward(
         self,
         grad_tensor: TensorLike | BackwardStrategy | None = None,
@@ -257,19 +256,14 @@ class Tensor(spelling.Teaching, names="Tensor"):
             set_to_zero (bool, optional): Fill ``.grad`` with zeros. False sets it to None, which
                 saves a pass over it, and makes optimizers skip the tensor. Default: True.
         """
-        escape("clearing a gradient")
-        if not set_to_zero:
-            self._grad = None
-        elif self._grad is not None:
-            writes.note_write(self._grad._data)
-            self._grad._data.fill(0)
+        grads.clear([self], set_to_zero)
 
     clear_grad = clear_gradient
 
     def retain_grads(self) -> None:
         """Make backward fill ``.grad`` of this tensor, although it is no leaf."""
-        node, index = self._tapped("retain_grads")
-        node.tap(index).keeper = weakref.ref(self)
+        self._edge_for("retain_grads")
+        grads.set_owner(self)
 
     def register_hook(self, hook: Callable[[Tensor], Tensor | None]) -> Handle:
         """Call a function on this tensor's summed gradient, once in each backward walk.
@@ -281,20 +275,24 @@ class Tensor(spelling.Teaching, names="Tensor"):
         Returns:
             Handle: Its ``remove()`` takes the hook off.
         """
-        node, index = self._tapped("register_hook")
-        return Handle(node.tap(index).hooks, hook)
+        node, index = self._edge_for("register_hook")
+        return Handle(node.hooks_on(index), checked_hook(hook))
 
-    def _tapped(self, method: str) -> Source:
-        escape(f"{method}()")
-        if self._source is None:
+    def _edge_for(self, method: str) -> Edge:
+        graph_break(f"{method}()")
+        if self._edge is None:
             raise RuntimeError(f"{method}() needs a gradient, but stop_gradient is True here")
-        return self._source
+        return self._edge
+
+    def _unbroadcast(self, like: Array) -> Tensor:
+        g = self if self._data.shape == like.shape else ops.sum_to(self, like.shape)
+        return g if g._data.dtype is like.dtype else g.astype(like.dtype)
 
     def _add_to_grad(self, g: Tensor) -> None:
         if self._grad is None:
-            self._grad = wrap(g._data if type(g) is Unshared else g._data.copy())
+            self._grad = wrap(g._data.copy())
         else:
-            writes.note_write(self._grad._data)
+            versions.note_write(self._grad._data)
             self._grad._data += g._data
 
     # Ops as methods
@@ -330,20 +328,25 @@ class Tensor(spelling.Teaching, names="Tensor"):
     __mod__, __rmod__ = remainder, _reflected(remainder)
     __pow__, __rpow__ = ops.pow, _reflected(ops.pow)
     __matmul__, __rmatmul__ = ops.matmul, _reflected(ops.matmul)
-    __neg__, __abs__, __invert__ = negative, ops.abs, logic.invert
+    __neg__, __abs__, __invert__ = negative, ops.abs, logic.logical_not
     __iadd__, __isub__ = in_place(ops.add), in_place(ops.subtract)
     __imul__, __itruediv__ = in_place(ops.multiply), in_place(ops.divide)
     __ipow__, __imod__ = in_place(ops.pow), in_place(remainder)
     __ifloordiv__, __imatmul__ = in_place(floor_divide), in_place(ops.matmul)
-    __iand__, __ior__, __ixor__ = map(in_place, (logic.both, logic.either, logic.just_one))
+    __iand__, __ior__, __ixor__ = map(
+        in_place, (logic.logical_and, logic.logical_or, logic.logical_xor)
+    )
     __lt__, __le__ = logic.less, logic.less_equal
     __gt__, __ge__ = logic.greater, logic.greater_equal
-    __and__ = __rand__ = logic.both
-    __or__ = __ror__ = logic.either
-    __xor__ = __rxor__ = logic.just_one
+    __and__ = __rand__ = logic.logical_and
+    __or__ = __ror__ = logic.logical_or
+    __xor__ = __rxor__ = logic.logical_xor
     __getitem__, __setitem__ = indexing.getitem, assignment.setitem
     __hash__ = object.__hash__
     __array_ufunc__ = None  # so that `ndarray * tensor` comes to __rmul__
+
+    def __pos__(self) -> Tensor:
+        return self.clone()
 
     def __eq__(self, other: Any) -> Any:
         return NotImplemented if other is None or type(other) is str else ops.equal(self, other)
@@ -390,31 +393,22 @@ class Tensor(spelling.Teaching, names="Tensor"):
         return format(self.item(), spec) if spec else repr(self)
 
     def __repr__(self) -> str:
-        escape("printing a tensor")
+        graph_break("printing a tensor")
         return conversion.describe(to_host(self._data), self.place, self.stop_gradient, "Tensor")
 
     def __getstate__(self) -> tuple[dict[str, Any], bool]:
         """Leave the graph out of a copy or a pickle."""
-        escape("copying or pickling a tensor (use clone)", self)
+        graph_break("copying or pickling a tensor (use clone)", self)
         attributes, slots = cast("tuple[Any, Any]", object.__getstate__(self))
-        graph = dict.fromkeys(["_source", "_leaf", "_base"])
-        return {**(attributes or {}), **slots, **graph}, self.stop_gradient
+        kept = {name: value for name, value in slots.items() if name not in _GRAPH}
+        return {**(attributes or {}), **kept}, self.stop_gradient
 
     def __setstate__(self, state: tuple[dict[str, Any], bool]) -> None:
+        self._edge = self._leaf = self._base = None
         for name, value in state[0].items():
-            setattr(self, name, value)
+            if name not in _GRAPH:
+                setattr(self, name, value)
         self.stop_gradient = state[1]
 
 
-class Unshared(Tensor):
-    """A gradient that nothing else refers to: the walk may add into it, and a leaf may keep it."""
-
-    __slots__ = ()
-
-
-def wrap(array: Array, source: Source | None = None, kind: type[Tensor] = Tensor) -> Tensor:
-    """Make a tensor around an array, with no copy and no checks."""
-    x = object.__new__(kind)
-    x._data, x._source = array, source
-    x._leaf = x._grad = x._base = x.name = None
-    return x
+set_tensor_class(Tensor)

@@ -6,6 +6,7 @@ arrays is plain numpy on every device. The few exceptions are the functions here
 """
 
 import importlib
+import itertools
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -71,3 +72,25 @@ def join(arrays: list[Array]) -> Array | None:
             return None
         stop += array.size
     return buffer[start:stop]
+
+
+def end_to_end(arrays: list[Array]) -> list[list[int]]:
+    """Group the positions of arrays into runs that ``join`` would accept, and runs of one."""
+    runs = [[i] for i, array in enumerate(arrays) if array.base is None]
+    views = [(address_of(array), i) for i, array in enumerate(arrays) if array.base is not None]
+    end = None  # the buffer and the address at which the last run could go on
+    for address, i in sorted(views):
+        array, buffer = arrays[i], storage_of(arrays[i])
+        flat = buffer.ndim == 1 and buffer.flags.c_contiguous and array.flags.c_contiguous
+        if flat and end == (id(buffer), address):
+            runs[-1].append(i)
+        else:
+            runs.append([i])
+        end = (id(buffer), address + array.size * array.itemsize) if flat else None
+    return runs
+
+
+def cut_like(flat: Array, models: list[Array]) -> list[Array]:
+    """Cut a flat array into views that lie end to end, in the shapes of some others."""
+    starts = itertools.accumulate([model.size for model in models], initial=0)
+    return [flat[i : i + m.size].reshape(m.shape) for i, m in zip(starts, models, strict=False)]

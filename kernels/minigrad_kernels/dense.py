@@ -1,7 +1,7 @@
 """The heavy array work that surrounds an LSTM in a language model.
 
 Each function is plain numpy, which serves every device. Large work on the CPU goes to a compiled
-twin. For a product the gain is not in the arithmetic, but in leaving BLAS asleep: see ``blas``.
+kernel. For a product the gain is not in the arithmetic, but in leaving BLAS asleep: see ``blas``.
 """
 
 from typing import Any
@@ -18,8 +18,8 @@ WORTH_COMPILING = 100_000  # numbers
 THINNEST = 8  # a matrix with fewer rows or columns does not repay packing
 
 
-def _twins(array: Array) -> Any:
-    """Give the compiled twins, or None if they are switched off or cannot take this array."""
+def _compiled(array: Array) -> Any:
+    """Give the compiled kernels, or None if they are switched off or cannot take this array."""
     if not isinstance(array, np.ndarray) or array.dtype not in (np.float32, np.float64):
         return None
     backend = backends.choose(array, worth_compiling=True)
@@ -35,15 +35,15 @@ def matmul(a: Array, b: Array) -> Array:
         return blas.matmul_on_one_thread(a, b)
     if b.ndim == 2 and a.shape[-1:] == b.shape[:1] and a.dtype == b.dtype:
         k, n = b.shape
-        if min(a.size // k, n) >= THINNEST and (twins := _twins(a)):
-            return twins.matmul(a.reshape(-1, k), b).reshape(*a.shape[:-1], n)
+        if min(a.size // k, n) >= THINNEST and (kernels := _compiled(a)):
+            return kernels.matmul(a.reshape(-1, k), b).reshape(*a.shape[:-1], n)
     return np.matmul(a, b)
 
 
 def add_rows(values: Array, ids: Array, rows: int) -> Array:
     """Sum the rows of values [N, width] into a new [rows, width] table: row n goes to ids[n]."""
-    if values.size >= WORTH_COMPILING and (twins := _twins(values)):
-        return twins.add_rows(values, ids, rows)
+    if values.size >= WORTH_COMPILING and (kernels := _compiled(values)):
+        return kernels.add_rows(values, ids, rows)
     table = np.zeros_like(values, shape=(rows, values.shape[1]), order="C")
     np.add.at(table, ids, values)
     return table
@@ -51,8 +51,8 @@ def add_rows(values: Array, ids: Array, rows: int) -> Array:
 
 def cross_entropy(logits: Array, labels: Array) -> tuple[Array, Array]:
     """Give -log softmax(logits [N, C]) at labels [N], and the softmax as the reserve."""
-    if logits.size >= WORTH_COMPILING and (twins := _twins(logits)):
-        loss, softmax = twins.cross_entropy(logits, labels)
+    if logits.size >= WORTH_COMPILING and (kernels := _compiled(logits)):
+        loss, softmax = kernels.cross_entropy(logits, labels)
         return loss, softmax
     shifted = logits - np.max(logits, axis=1, keepdims=True)
     softmax = np.exp(shifted)

@@ -1,12 +1,9 @@
 """Automatic differentiation: the graph, the backward walk, and what is built on them."""
 
-import functools
-from typing import TYPE_CHECKING
-
-from minigrad import spelling
-from minigrad.autograd.anomaly import detect_anomaly
-from minigrad.autograd.checking import gradcheck
-from minigrad.autograd.op import define_op
+from minigrad import _hints
+from minigrad.autograd.checks.anomaly import detect_anomaly
+from minigrad.autograd.checks.custom import define_op
+from minigrad.autograd.checks.gradcheck import gradcheck
 from minigrad.autograd.products import hessian, jacobian, jvp, vjp
 from minigrad.autograd.pylayer import PyLayer, PyLayerContext
 from minigrad.autograd.reverse import backward
@@ -24,5 +21,4 @@ __all__ = [
     "vjp",
 ]
 
-if not TYPE_CHECKING:
-    __getattr__ = functools.partial(spelling.missing, __name__)
+_hints.attach(__name__)

@@ -3,65 +3,51 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from minigrad.autograd import writes
+from minigrad._base.variable import Variable
+from minigrad.autograd import saved, versions
 
 if TYPE_CHECKING:
     from minigrad.autograd.op import Op
-    from minigrad.tensor import Tensor
 
-Source: TypeAlias = "tuple[Node, int]"  # where a tensor came from: a node, and which output of it
-Gradients: TypeAlias = "Sequence[Tensor | None]"
-Hook: TypeAlias = "Callable[[Tensor], Tensor | None]"
-
-
-@dataclass
-class Tap:
-    """Who wants to see the gradient of one output of a node."""
-
-    hooks: dict[object, Hook] = field(default_factory=dict)
-    keeper: weakref.ref[Tensor] | None = None  # the tensor whose .grad receives it
-    was_loss: bool = False  # backward() has started from here
+Edge: TypeAlias = "tuple[Node, int]"  # where a tensor came from: a node, and which output of it
+Edges: TypeAlias = "dict[int, Edge]"  # the inputs that need a gradient, by their position
 
 
 class Node:
     """One call of an op. A trainable leaf is a node with no op and no inputs.
 
-    It holds the arrays and sources that its inputs had at the call, not the tensors, because
+    It holds the arrays and edges that its inputs had at the call, not the tensors, because
     ``x[i] = v`` may give a tensor new ones later.
     """
 
-    __slots__ = ("freed", "inputs", "op", "outputs", "settings", "sources", "taps", "time")
+    __slots__ = (
+        *("op", "inputs", "edges", "outputs", "settings"),
+        *("time", "freed", "hooks", "owners", "__weakref__"),
+    )
 
     def __init__(
         self,
         op: Op | None,
-        inputs: Sequence[Any],
-        sources: Sequence[Source | None],  # None for an input that needs no gradient
+        inputs: list[Any],
+        edges: Edges,
         outputs: list[Any],
         settings: dict[str, Any],
     ) -> None:
-        self.op = op
-        self.inputs = inputs
-        self.sources = sources
-        self.outputs = outputs
-        self.settings = settings
-        self.time = next(writes.clock)
-        self.taps: dict[int, Tap] | None = None
+        self.op, self.inputs, self.edges = op, inputs, edges
+        self.outputs, self.settings = outputs, settings
+        self.time = next(versions.clock)
         self.freed = False
+        # By output: the functions to call on its gradient, and the tensor that keeps it in .grad.
+        self.hooks: dict[int, dict[object, Callable[[Any], Variable]]] | None = None
+        self.owners: dict[int, weakref.ref[Any]] | None = None
 
-    def tap(self, index: int) -> Tap:
-        """Get the tap on one output, making it if need be."""
-        if self.taps is None:
-            self.taps = {}
-        return self.taps.setdefault(index, Tap())
-
-    def free(self) -> None:
-        """Let go of the arrays, which is nearly all of the graph's memory."""
-        self.inputs, self.outputs, self.freed = (), [None] * len(self.outputs), True
+    def hooks_on(self, index: int) -> dict[object, Callable[[Any], Variable]]:
+        """Give the hooks of one output. Most nodes have none, and so never make the dict."""
+        self.hooks = self.hooks or {}
+        return self.hooks.setdefault(index, {})
 
     def check(self) -> None:
         """Make sure that the arrays are still what the op saw."""
@@ -72,20 +58,24 @@ class Node:
                 "graph twice, pass retain_graph=True the first time. To carry a tensor over to "
                 "the next training step, use its detach()."
             )
-        for array in (*self.inputs, *self.outputs):
-            if hasattr(array, "base") and writes.last_write(array) > self.time:
+        if versions.latest < self.time:  # nothing at all has been written since
+            return
+        for array in saved.alive(self.inputs + self.outputs):
+            if versions.last_write(array) > self.time:
                 raise RuntimeError(
                     f"a tensor of shape {list(array.shape)} was overwritten after {self.op.name} "
                     "took or made it, so its gradient would be wrong. Call backward() before the "
                     "write (an optimizer step, set_value, x[i] = v or -=), or write to a clone()."
                 )
 
+    def free(self) -> None:
+        """Let go of the arrays, which is nearly all of the graph's memory."""
+        self.inputs, self.outputs, self.freed = [], [None] * len(self.outputs), True
 
-def new_leaf(keeper: Tensor) -> Source:
-    """Make the source of a trainable tensor."""
-    node = Node(None, (), (), [None], {})
-    node.tap(0).keeper = weakref.ref(keeper)
-    return node, 0
+
+def new_leaf() -> Edge:
+    """Make the edge of a trainable tensor."""
+    return Node(None, [], {}, [None], {}), 0
 
 
 class Handle:

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from minigrad import dtypes, tensor
+from minigrad._base import dtypes
+from minigrad._base.variable import Variable, is_tensor, new_tensor
 from minigrad.autograd.mode import mode
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ def agree(inputs: Sequence[Any]) -> bool:
     """Spot the usual case, which needs no work: float tensors of one dtype, and numbers."""
     dtype = None
     for x in inputs:
-        if isinstance(x, tensor.Tensor):
+        if isinstance(x, Variable):
             if dtype is None:
                 dtype = x._data.dtype
             elif x._data.dtype is not dtype:
@@ -34,25 +35,25 @@ def align(*inputs: Any, exempt: Container[int] = (), floating: bool = False) -> 
     Only float tensors decide the width of a float result: float32 stays float32 beside a Python
     number, an ndarray or an integer tensor. Numbers stay numbers, which numpy treats the same way.
     """
-    tensors = [x for x in inputs if isinstance(x, tensor.Tensor)]
+    tensors = [x for x in inputs if is_tensor(x)]
     place = common_place(tensors)
     values = [_operand(x, place, i in exempt) for i, x in enumerate(inputs)]
     joining = [i for i in range(len(inputs)) if i not in exempt]
     if not joining:
         return tuple(values)
-    if not any(isinstance(values[i], tensor.Tensor) for i in joining):
-        values[joining[0]] = tensor.Tensor(values[joining[0]], place=place)
+    if not any(is_tensor(values[i]) for i in joining):
+        values[joining[0]] = new_tensor(values[joining[0]], place=place)
     dtype = _common_dtype([inputs[i] for i in joining], [values[i] for i in joining], floating)
     for i in joining:
-        if isinstance(values[i], tensor.Tensor) and values[i].dtype != dtype:
+        if is_tensor(values[i]) and values[i].dtype != dtype:
             x = inputs[i]  # a list starts afresh, so as to lose no digits on its way to float64
-            values[i] = x.astype(dtype) if x is values[i] else tensor.Tensor(x, dtype, place)
+            values[i] = x.astype(dtype) if x is values[i] else new_tensor(x, dtype, place)
     return tuple(values)
 
 
 def _operand(x: Any, place: str | None, exempt: bool) -> Any:
-    if isinstance(x, tensor.Tensor):
-        return x.detach() if exempt and x._source else x
+    if is_tensor(x):
+        return x.detach() if exempt and x._edge else x
     if isinstance(x, np.generic) and x.dtype.kind in "biuf":
         return x.item()
     if isinstance(x, (int, float)):
@@ -63,7 +64,7 @@ def _operand(x: Any, place: str | None, exempt: bool) -> Any:
 def convert(data: Any, place: str | None = None, dtype: dtypes.DType | None = None) -> Tensor:
     """Make a constant of an operand that is no tensor, unless that would lose a gradient."""
     refuse_trainable_list(data)
-    return tensor.Tensor(data, dtype, place)
+    return new_tensor(data, dtype, place)
 
 
 def refuse_trainable_list(data: Any) -> None:
@@ -78,17 +79,17 @@ def refuse_trainable_list(data: Any) -> None:
 def _holds_trainable(data: Any) -> bool:
     if isinstance(data, (list, tuple)):
         return any(map(_holds_trainable, data))
-    return isinstance(data, tensor.Tensor) and not data.stop_gradient
+    return is_tensor(data) and not data.stop_gradient
 
 
 def _common_dtype(given: list[Any], values: list[Any], floating: bool) -> dtypes.DType:
     """Apply the rule of ``align`` to the inputs as they were given and as they were converted."""
-    tensors = [x for x in given if isinstance(x, tensor.Tensor)]
-    tensors = tensors or [x for x in values if isinstance(x, tensor.Tensor)]
+    tensors = [x for x in given if is_tensor(x)]
+    tensors = tensors or [x for x in values if is_tensor(x)]
     floats = [x.dtype for x in tensors if x.dtype.kind == "f"]
     if floats:
         return np.result_type(*floats)
-    dtype = np.result_type(*(x.dtype if isinstance(x, tensor.Tensor) else x for x in values))
+    dtype = np.result_type(*(x.dtype if is_tensor(x) else x for x in values))
     return dtypes.to_dtype(None if floating or dtype.kind == "f" else dtype)
 
 
@@ -105,7 +106,7 @@ def common_place(tensors: Sequence[Tensor]) -> str | None:
 
 def explain(error: Exception, name: str, inputs: Sequence[Any]) -> None:
     """Raise a clearer error, if numpy's was about devices or broadcasting."""
-    tensors = [x for x in inputs if isinstance(x, tensor.Tensor)]
+    tensors = [x for x in inputs if is_tensor(x)]
     if isinstance(error, TypeError):
         common_place(tensors)
     elif "broadcast" in str(error) and len(tensors) > 1:

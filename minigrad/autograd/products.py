@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from minigrad import ops
-from minigrad.autograd.graph import Gradients
 from minigrad.autograd.mode import enable_grad, mode
-from minigrad.autograd.reverse import Tensors, as_list, grad
+from minigrad.autograd.reverse import as_list, grad
 from minigrad.autograd.walk import backward_order
+from minigrad.ops.coercion import Tensors
 
 if TYPE_CHECKING:
     from minigrad.tensor import Tensor
@@ -61,7 +61,7 @@ def jvp(func: Callable[..., Any], xs: Tensors, v: Tensors | None = None) -> tupl
     inputs, output, record = _run(func, xs, v)
     outputs = as_list(output, "the result of func")
     # The VJP is linear in its vector u, so its own VJP, taken with v, is J v whatever u is.
-    us = [_variable(ops.ones_like(y)) if y._source else ops.ones_like(y) for y in outputs]
+    us = [_variable(ops.ones_like(y)) if y._edge else ops.ones_like(y) for y in outputs]
     with enable_grad():
         pulled = ops.or_zeros(
             grad(outputs, inputs, us, create_graph=True, allow_unused=True), inputs
@@ -129,18 +129,6 @@ def hessian(ys: Tensor, xs: Tensors, batch_axis: int | None = None) -> Any:
     return jacobian(_like(xs, slopes), xs, batch_axis)
 
 
-def backward_through(
-    composed: Callable[..., Any], inputs: Sequence[Any], grads: Gradients, needed: Sequence[Any]
-) -> Gradients:
-    """Differentiate a fused op by its composed form. It is for when the walk is being recorded."""
-    xs = [_variable(x) if need else x for x, need in zip(inputs, needed, strict=True)]
-    outputs = as_list(composed(*xs), "the composed form")
-    wanted = [x for x, need in zip(xs, needed, strict=True) if need]
-    seeds = ops.or_zeros(grads[: len(outputs)], outputs)
-    found = iter(grad(outputs, wanted, seeds, create_graph=True, allow_unused=True))
-    return [next(found) if need else None for need in needed]
-
-
 def _blocks(y: Tensor, inputs: list[Tensor], batch: list[int]) -> list[Tensor]:
     """Build the Jacobian of y by each input, one row at a time."""
 
@@ -172,11 +160,11 @@ def _run(func: Callable[..., Any], xs: Tensors, v: Any) -> tuple[list[Tensor], A
     inputs = [_variable(x) for x in given]
     with enable_grad():
         output = func(*inputs)
-    ours = {x._source for x, original in zip(inputs, given, strict=True) if not original._source}
-    roots = [y._source[0] for y in as_list(output, "the result of func") if y._source]
+    ours = {x._edge for x, original in zip(inputs, given, strict=True) if not original._edge}
+    roots = [y._edge[0] for y in as_list(output, "the result of func") if y._edge]
     leaves = {(node, 0) for node in backward_order(roots) if node.op is None}
     vectors = [] if v is None else as_list(v, "v")
-    return inputs, output, mode.recording and bool(leaves - ours or any(t._source for t in vectors))
+    return inputs, output, mode.recording and bool(leaves - ours or any(t._edge for t in vectors))
 
 
 def _finish(output: Any, product: Any, record: bool) -> tuple[Any, Any]:

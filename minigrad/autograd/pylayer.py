@@ -7,19 +7,20 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from minigrad import ops, spelling, tensor
-from minigrad.autograd.graph import Gradients
+from minigrad import _hints, ops
+from minigrad._base.variable import is_tensor
+from minigrad.autograd.checks.custom import checked_backward
+from minigrad.autograd.checks.opaque import tripwired
 from minigrad.autograd.mode import mode, no_grad
-from minigrad.autograd.observer import escape
-from minigrad.autograd.op import Op
-from minigrad.autograd.opaque import tripwired
+from minigrad.autograd.observer import graph_break
+from minigrad.autograd.op import Gradients, Op
 from minigrad.autograd.operands import refuse_trainable_list
 
 if TYPE_CHECKING:
     from minigrad.tensor import Tensor
 
 
-class PyLayerContext(spelling.Teaching, names="PyLayerContext"):
+class PyLayerContext(_hints.Hinted, names="PyLayerContext"):
     """What ``forward`` leaves for ``backward``. Any attribute may be set on it.
 
     Examples:
@@ -85,7 +86,7 @@ class PyLayer:
         layer: Any = cls
         if not (hasattr(cls, "forward") and hasattr(cls, "backward")):
             raise TypeError(f"{cls.__name__} needs the static methods forward and backward")
-        escape(f"the PyLayer {cls.__name__}")
+        graph_break(f"the PyLayer {cls.__name__}")
         for argument in (*args, *kwargs.values()):
             refuse_trainable_list(argument)
         ctx = PyLayerContext()
@@ -115,8 +116,9 @@ class PyLayer:
                 ctx._saved = ()
 
         arrays = [y._data[...] for y in outputs + extra]
-        recorded = iter(Op(cls.__name__, lambda *_: _take(arrays), backward)(*inputs))
-        results = [next(recorded) if isinstance(y, tensor.Tensor) else y for y in results]
+        op = Op(cls.__name__, lambda *_: _take(arrays), checked_backward(cls.__name__, backward))
+        recorded = iter(op(*inputs))
+        results = [next(recorded) if is_tensor(y) else y for y in results]
         return tuple(results) if isinstance(result, (tuple, list)) else results[0]
 
 
@@ -133,23 +135,23 @@ def _call_backward(
             "Return one for each Tensor argument, and nothing, not even None, for the others."
         )
     for i, (g, x) in enumerate(zip(results, inputs, strict=True)):
-        if isinstance(g, tensor.Tensor) and g.shape != x.shape:
+        if is_tensor(g) and g.shape != x.shape:
             raise ValueError(f"{name} gave shape {g.shape} for input {i}, of shape {x.shape}")
     if mode.recording and opaque:
         results = tripwired(results, inputs, f"{name} uses values that forward did not record")
-    if mode.recording and not any(g._source for g in _tensors(results)):
+    if mode.recording and not any(g._edge for g in _tensors(results)):
         results = tripwired(results, grads, f"{name} is not made of recorded ops")
     return results
 
 
 def _tensors(values: Sequence[Any]) -> list[Tensor]:
-    return [x for x in values if isinstance(x, tensor.Tensor)]
+    return [x for x in values if is_tensor(x)]
 
 
 def _holds_floats(value: Any) -> bool:
     if isinstance(value, (tuple, list)):
         return any(map(_holds_floats, value))
-    return isinstance(value, (tensor.Tensor, np.ndarray)) and value.dtype.kind == "f"
+    return (is_tensor(value) or isinstance(value, np.ndarray)) and value.dtype.kind == "f"
 
 
 def _take(arrays: list[Any]) -> tuple[Any, ...]:

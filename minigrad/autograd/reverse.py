@@ -6,23 +6,28 @@ import contextlib
 import weakref
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
-from minigrad import ops, tensor
-from minigrad.autograd.graph import Node, Source
+from minigrad import ops
+from minigrad._base.variable import is_tensor
+from minigrad.autograd import grads
+from minigrad.autograd.checks.opaque import OpaqueGuard
+from minigrad.autograd.graph import Edge, Node
 from minigrad.autograd.mode import set_grad_enabled
-from minigrad.autograd.observer import escape
-from minigrad.autograd.opaque import OpaqueGuard
-from minigrad.autograd.walk import backward_order, walk
+from minigrad.autograd.observer import graph_break
+from minigrad.autograd.route import gradients, plan_route
+from minigrad.autograd.walk import walk
+from minigrad.ops.coercion import Tensors
 
 if TYPE_CHECKING:
     from minigrad.tensor import Tensor
 
-Tensors: TypeAlias = "Tensor | Sequence[Tensor]"
 
 # Called at the end of each backward() as function(owner, the tensors that got a gradient), for as
 # long as the owner lives.
 after_backward: weakref.WeakKeyDictionary[Any, Callable[..., None]] = weakref.WeakKeyDictionary()
+
+_losses: weakref.WeakKeyDictionary[Node, set[int]] = weakref.WeakKeyDictionary()  # walked from
 
 
 @dataclass(slots=True)
@@ -82,28 +87,27 @@ def accumulate(
     outputs: list[Tensor], given: Any, retain_graph: bool, strategy: BackwardStrategy | None
 ) -> None:
     """Walk back from the outputs, and store each gradient that a tensor wants to keep."""
-    escape("backward()")
-    if any(y._source is None for y in outputs):
+    graph_break("backward()")
+    if any(y._edge is None for y in outputs):
         raise RuntimeError(
             "backward() has nothing to do: this tensor depends on no trainable tensor. Make a leaf "
             "with stop_gradient=False, and look for no_grad, detach() or numpy() on the way. "
             "Under no_grad, `w = w - ...` makes w a constant: write `w -= ...`."
         )
-    sort = _sorts(strategy)
-    reached = []
     with set_grad_enabled(False):
         seeds = _seeds(outputs, given)
-        order = backward_order([node for (node, _), _ in seeds], sort)
-        # Nothing is stored until the whole walk has succeeded.
-        for (node, index), g in walk(order, seeds, retain_graph, sort).items():
-            keeper = node.tap(index).keeper
-            if keeper and (x := keeper()) is not None and x._source == (node, index):
-                x._add_to_grad(g)
-                reached.append(x)
+        route = plan_route(seeds, _sorts(strategy))
+        found = walk(route, seeds, {node for node in route if node.owners}, retain_graph)
+        reached = grads.store(found)  # only now that the whole walk has succeeded
     for (node, index), _ in seeds:
-        node.tap(index).was_loss = True
+        _losses.setdefault(node, set()).add(index)
     for owner, function in list(after_backward.items()) if after_backward else ():
         function(owner, reached)
+
+
+def was_loss(y: Tensor) -> bool:
+    """Tell whether ``backward()`` has started from this tensor."""
+    return y._edge is not None and y._edge[1] in _losses.get(y._edge[0], ())
 
 
 def grad(
@@ -150,64 +154,43 @@ def grad(
         raise ValueError("only_inputs=False is not supported; backward() reaches every leaf")
     xs = as_list(inputs, "inputs")
     for i, x in enumerate(xs):
-        if x._source is None and not allow_unused:
+        if x._edge is None and not allow_unused:
             raise ValueError(
                 f"input {i} has stop_gradient=True. Set it to False before computing the outputs."
             )
-    if not allow_unused and not any(y._source for y in as_list(outputs, "outputs")):
+    if not allow_unused and not any(y._edge for y in as_list(outputs, "outputs")):
         raise ValueError(
             "the outputs have stop_gradient=True, so they depend on no input. To differentiate a "
             "gradient, compute it with create_graph=True. allow_unused=True gives None instead."
         )
     constants = [] if no_grad_vars is None else as_list(no_grad_vars, "no_grad_vars")
     if create_graph:
-        escape("create_graph=True")
+        graph_break("create_graph=True")
     with (
         set_grad_enabled(create_graph),
         OpaqueGuard() if create_graph else contextlib.nullcontext(),
     ):
         found = gradients(
             _seeds(as_list(outputs, "outputs"), grad_outputs),
-            {x._source for x in xs if x._source},
+            {x._edge for x in xs if x._edge},
             create_graph if retain_graph is None else retain_graph,
             _sorts(backward_strategy),
-            {x._source for x in constants if x._source},
+            {x._edge for x in constants if x._edge},
         )
         for i, x in enumerate(xs):
-            if x._source not in found and not allow_unused:
+            if x._edge not in found and not allow_unused:
                 raise ValueError(
                     f"no output depends on input {i}. Pass allow_unused=True to get None for it."
                 )
         # Two gradients may be one array, as those of a + b are.
-        return [found[x._source].clone() if x._source in found else None for x in xs]
-
-
-def gradients(
-    seeds: list[tuple[Source, Tensor]],
-    wanted: set[Source],
-    retain_graph: bool,
-    sort: bool,
-    blocked: set[Source],
-) -> dict[Source, Tensor]:
-    """Walk only the edges that lead to a wanted source without passing a blocked one."""
-    since = min((node.time for node, _ in wanted), default=0)
-    order = backward_order([node for (node, _), _ in seeds], sort, since)
-    routes: dict[Node, list[Source | None]] = {}
-    for node in reversed(order):
-        routes[node] = [
-            s if s and s not in blocked and (s in wanted or any(routes.get(s[0], ()))) else None
-            for s in node.sources
-        ]
-    for node, index in wanted:
-        node.tap(index)
-    return walk(order, seeds, retain_graph, sort, routes)
+        return [found[x._edge].clone() if x._edge in found else None for x in xs]
 
 
 def as_list(tensors: Any, what: str) -> list[Tensor]:
     """Accept one tensor or a sequence of them."""
     items = list(tensors) if isinstance(tensors, (list, tuple)) else [tensors]
     for item in items:
-        if not isinstance(item, tensor.Tensor):
+        if not is_tensor(item):
             raise TypeError(f"{what} must be a Tensor or a list of them, not {type(item).__name__}")
     return items
 
@@ -218,7 +201,7 @@ def _sorts(strategy: BackwardStrategy | None) -> bool:
     return bool(strategy and strategy.sort_sum_gradient)
 
 
-def _seeds(outputs: list[Tensor], given: Any) -> list[tuple[Source, Tensor]]:
+def _seeds(outputs: list[Tensor], given: Any) -> list[tuple[Edge, Tensor]]:
     """Pair each output that needs a gradient with the gradient it starts from."""
     if given is None:
         given = [None] * len(outputs)
@@ -231,6 +214,6 @@ def _seeds(outputs: list[Tensor], given: Any) -> list[tuple[Source, Tensor]]:
         if isinstance(g, bool):
             raise TypeError(f"the starting gradient cannot be {g}; write retain_graph={g}")
         seed = ops.ones_like(y) if g is None else y._like_self(g, "the starting gradient")
-        if y._source:
-            seeds.append((y._source, seed))
+        if y._edge:
+            seeds.append((y._edge, seed))
     return seeds

@@ -2,38 +2,32 @@
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Container, Iterable, Sequence
+from typing import Any, TypeAlias
 
-from minigrad import ops, tensor
-from minigrad.autograd import writes
-from minigrad.autograd.graph import Gradients, Node, Source, Tap
-from minigrad.autograd.mode import mode
-from minigrad.autograd.observer import escape
-from minigrad_kernels.arrays import Array
+from minigrad._base.variable import Variable
+from minigrad.autograd.graph import Edge, Edges, Node
+from minigrad.autograd.observer import observed_vjp
 
-if TYPE_CHECKING:
-    from minigrad.tensor import Tensor
+Route: TypeAlias = dict[Node, Edges]  # the nodes to visit, in order, each with the edges to follow
+Sums: TypeAlias = dict[Node, list[Any]]  # for each output of a node: its gradient so far, or None
 
 
-def backward_order(roots: Sequence[Node], sort: bool = False, since: int = 0) -> list[Node]:
+def backward_order(roots: Sequence[Node], since: int = 0) -> list[Node]:
     """List the nodes behind the roots, each after all of its users. Skip those before ``since``."""
     users = dict.fromkeys(roots, 0)
     stack = list(users)
     while stack:
-        for source in stack.pop().sources:
-            if source and (node := source[0]).time >= since:
-                if node not in users:
-                    users[node] = 0
-                    stack.append(node)
+        for node, _ in stack.pop().edges.values():
+            if node in users:
                 users[node] += 1
-    if sort:  # a node is made after its inputs, so latest first is a valid order too
-        return sorted(users, key=lambda node: node.time, reverse=True)
+            elif node.time >= since:
+                users[node] = 1
+                stack.append(node)
     order = [node for node in dict.fromkeys(roots) if users[node] == 0]
     for user in order:  # the list grows as nodes become ready: breadth first
-        for source in user.sources:
-            if source and (node := source[0]) in users:
+        for node, _ in user.edges.values():
+            if node in users:
                 users[node] -= 1
                 if users[node] == 0:
                     order.append(node)
@@ -41,99 +35,45 @@ def backward_order(roots: Sequence[Node], sort: bool = False, since: int = 0) ->
 
 
 def walk(
-    order: Sequence[Node],
-    seeds: Sequence[tuple[Source, Tensor]],
+    route: Route,
+    seeds: Iterable[tuple[Edge, Variable]],
+    wanted: Container[Node],
     retain_graph: bool,
-    sort: bool = False,
-    routes: Mapping[Node, Sequence[Source | None]] | None = None,
-) -> dict[Source, Tensor]:
-    """Send the seeds back through the nodes, and return the gradient of every tapped output.
-
-    ``routes`` narrows each node's sources to those worth following.
-    """
-    flowing: dict[Node, list[Tensor | None]] = {}  # the sum so far, for each output of a node
-    found: dict[Source, Tensor] = {}
-    for source, seed in seeds:
-        _send(flowing, source, seed)
-    for node in order:
-        grads = flowing.pop(node, None)
-        if grads is None:
-            continue
-        if node.taps:
-            for index, tap in node.taps.items():
-                if (g := grads[index]) is not None:
-                    grads[index] = found[node, index] = _run_hooks(tap, g) if tap.hooks else g
-        sources = node.sources if routes is None else routes[node]
-        if not any(sources):
-            continue
-        if node.freed or node.time < writes.latest:
+) -> Sums:
+    """Send the seeds back along the route, and return the gradients of the wanted nodes."""
+    sums: Sums = {}
+    found: Sums = {}
+    for edge, seed in seeds:
+        _send(sums, edge, seed)
+    for node, edges in route.items():
+        grads = sums.pop(node, None)  # complete, since all of its users came before
+        if grads and node.hooks:
+            _run_hooks(node, grads)
+        if grads and node in wanted:
+            found[node] = grads
+        if grads and edges:
             node.check()
-        results = _step_back(node, grads, sources)
-        for i in reversed(range(len(sources))) if sort else range(len(sources)):
-            if (edge := sources[i]) and (g := results[i]) is not None:
-                _send(flowing, edge, _fit(g, node.inputs[i], node))
-        if not retain_graph:
-            node.free()
+            shares = observed_vjp(node, grads, edges)
+            for i, edge in edges.items():
+                if shares[i] is not None:
+                    _send(sums, edge, shares[i]._unbroadcast(node.inputs[i]))
+            if not retain_graph:
+                node.free()
     return found
 
 
-def _step_back(node: Node, grads: Gradients, needed: Sequence[Source | None]) -> Gradients:
-    assert node.op is not None
-    if not mode.observers:
-        return node.op.step_back(node, grads, needed)
-    run = functools.partial(node.op.step_back, node, grads, needed)
-    for observer in mode.observers:
-        run = functools.partial(observer._step_back, node, grads, run)
-    return run()
+def _send(sums: Sums, edge: Edge, g: Variable) -> None:
+    """Add one more share to the gradient of an output."""
+    node, i = edge
+    grads = sums.get(node)
+    if grads is None:
+        grads = sums[node] = [None] * len(node.outputs)
+    grads[i] = g if grads[i] is None else grads[i] + g
 
 
-def _send(flowing: dict[Node, list[Tensor | None]], source: Source, g: Tensor) -> None:
-    """Add one more gradient to what an output has received."""
-    node, index = source
-    totals = flowing.get(node)
-    if totals is None:
-        totals = flowing[node] = [None] * len(node.outputs)
-    total = totals[index]
-    if total is None:
-        totals[index] = g
-    elif type(total) is tensor.Unshared or type(g) is tensor.Unshared:
-        total, g = (total, g) if type(total) is tensor.Unshared else (g, total)
-        total._data += g._data
-        totals[index] = total
-    elif mode.recording or mode.observers or not g._data.ndim:
-        totals[index] = total + g
-    else:  # the same sum, without the cost of an op
-        totals[index] = tensor.wrap(total._data + g._data)
-
-
-def _fit(g: Tensor, array: Array, node: Node) -> Tensor:
-    """Give a gradient the shape and dtype of its input, by summing over broadcast axes."""
-    assert node.op is not None
-    if not isinstance(g, tensor.Tensor):
-        raise TypeError(f"a gradient of {node.op.name} is a {type(g).__name__}, not a Tensor")
-    if g._data.shape != array.shape:
-        sizes = zip(reversed(array.shape), reversed(g.shape), strict=False)
-        if g.ndim < array.ndim or any(size not in (1, spread) for size, spread in sizes):
-            raise ValueError(
-                f"{node.op.name} gave a gradient of shape {g.shape} "
-                f"for an input of shape {list(array.shape)}"
-            )
-        g = ops.sum_to(g, array.shape)
-    return g if g._data.dtype is array.dtype else g.astype(array.dtype)
-
-
-def _run_hooks(tap: Tap, g: Tensor) -> Tensor:
-    escape("a gradient hook")
-    for hook in list(tap.hooks.values()):
-        # A hook may keep what it is given, so it does not get memory that .grad will reuse.
-        shown, before = g.clone() if type(g) is tensor.Unshared else g, writes.latest
-        new = hook(shown)
-        writes.refuse_since(before, [shown], "a hook")
-        if new is not None:
-            if not isinstance(new, tensor.Tensor) or new.shape != g.shape:
-                given = f"shape {new.shape}" if isinstance(new, tensor.Tensor) else type(new)
-                raise ValueError(
-                    f"a hook must return None or a Tensor of shape {g.shape}, not {given}"
-                )
-            g = new.to(g.place, g.dtype)
-    return g
+def _run_hooks(node: Node, grads: list[Any]) -> None:
+    """Let each hook see its output's gradient, and replace it."""
+    for i, hooks in list((node.hooks or {}).items()):
+        for hook in list(hooks.values()):
+            if grads[i] is not None:
+                grads[i] = hook(grads[i])

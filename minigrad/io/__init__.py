@@ -1,9 +1,6 @@
 """Data sets, batches and text files."""
 
-import functools
-from typing import TYPE_CHECKING
-
-from minigrad import spelling
+from minigrad import _hints
 from minigrad.io.bundled import load_digits, load_sunspots, load_text
 from minigrad.io.dataset import Dataset, TensorDataset
 from minigrad.io.loader import DataLoader
@@ -19,5 +16,4 @@ __all__ = [
     "load_text",
 ]
 
-if not TYPE_CHECKING:
-    __getattr__ = functools.partial(spelling.missing, __name__)
+_hints.attach(__name__)

@@ -6,8 +6,8 @@ from importlib import resources
 
 import numpy as np
 
-from minigrad import ranges
-from minigrad.dtypes import to_dtype
+from minigrad._base import validation
+from minigrad._base.dtypes import to_dtype
 from minigrad.io.text_files import read_text
 from minigrad.tensor import Tensor
 
@@ -41,7 +41,7 @@ def load_digits(mode: str = "all") -> tuple[Tensor, Tensor]:
         >>> images.reshape([-1, 1, 8, 8]).shape  # for a convolution
         [1442, 1, 8, 8]
     """
-    ranges.choice("mode", mode, "all", "train", "test")
+    validation.choice("mode", mode, "all", "train", "test")
     rows = np.loadtxt(_read("digits.csv.gz").splitlines(), np.int64, delimiter=",")
     held_out = np.zeros(len(rows), bool)
     for digit in range(10):

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from minigrad.ops.arguments import TensorLike, as_tensor
-from minigrad.spelling import explained
+from minigrad.ops.coercion import TensorLike, as_tensor
 from minigrad.tensor import Tensor
 
 
@@ -53,7 +52,6 @@ class TensorDataset(Dataset):
         (3, (Tensor([0., 1., 0.]), Tensor(8)))
     """
 
-    @explained
     def __init__(self, tensors: Sequence[TensorLike]) -> None:
         if not isinstance(tensors, (list, tuple)) or not tensors:
             raise TypeError("TensorDataset takes one list of tensors, as in TensorDataset([x, y])")

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from minigrad import ops, ranges
-from minigrad.autograd.observer import escape
+from minigrad import ops
+from minigrad._base import validation
+from minigrad.autograd.observer import graph_break
 from minigrad.io.dataset import Dataset, TensorDataset
-from minigrad.ops.arguments import as_tensor
+from minigrad.ops.coercion import as_tensor
 from minigrad.ops.random import generator
-from minigrad.spelling import explained
 from minigrad.tensor import Tensor
 
 
@@ -18,7 +18,7 @@ class BatchSampler:
     """Lists the positions in each batch of one epoch."""
 
     def __init__(self, dataset: Sized, batch_size: int, shuffle: bool, drop_last: bool) -> None:
-        ranges.sizes(batch_size=batch_size)
+        validation.sizes(batch_size=batch_size)
         self.dataset, self.batch_size = dataset, int(batch_size)
         self.shuffle, self.drop_last = shuffle, drop_last
 
@@ -27,7 +27,7 @@ class BatchSampler:
         return whole + (rest > 0 and not self.drop_last)
 
     def __iter__(self) -> Iterator[list[int]]:
-        escape("going through a DataLoader (pass its batches in)")
+        graph_break("going through a DataLoader (pass its batches in)")
         count, size = len(self.dataset), self.batch_size
         order = generator.permutation(count).tolist() if self.shuffle else list(range(count))
         return (order[i * size : (i + 1) * size] for i in range(len(self)))
@@ -66,7 +66,6 @@ class DataLoader:
         (46, [32, 64], [32])
     """
 
-    @explained
     def __init__(
         self,
         dataset: Dataset | Sequence[Any],

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.jit.program import Step, Value, literal, merge, prune
+from minigrad.jit.ir import Step, Value, literal
+from minigrad.jit.passes import merge, prune
 
 _SIGNS = {
     **{operator.add: "+", operator.sub: "-", operator.mul: "*", operator.truediv: "/"},

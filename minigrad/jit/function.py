@@ -1,20 +1,20 @@
 """A traced function as one op, so that eager code can differentiate through it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
 
 from minigrad import ops
-from minigrad.autograd.graph import Gradients
+from minigrad._base.variable import wrap
 from minigrad.autograd.mode import mode, no_grad
-from minigrad.autograd.op import Op
-from minigrad.jit.arguments import unflatten
-from minigrad.jit.capture import Capture
+from minigrad.autograd.op import Gradients, Op
+from minigrad.jit.capture.arguments import unflatten
+from minigrad.jit.capture.call import Capture
+from minigrad.jit.capture.tracer import Tracer, differentiate, new_leaves
 from minigrad.jit.codegen import Module
-from minigrad.jit.program import prune
-from minigrad.jit.trace import Tracer, differentiate, new_leaves
-from minigrad.tensor import Tensor, wrap
+from minigrad.jit.passes import prune
+from minigrad.tensor import Tensor
 
 
 class CompiledFunction:
@@ -39,20 +39,20 @@ class CompiledFunction:
             "forward", self._inputs, capture.steps, results, capture.constants, capture.apart
         )
         self._op = Op(name, self._run, self._backward)
-        self._backwards: dict[tuple[bool, ...], Callable[..., Any]] = {}
+        self._backwards: dict[tuple[Any, ...], Callable[..., Any]] = {}
         if roots:
-            self._rehearse_backward(capture, inputs)
+            self._dry_run_backward(capture, inputs)
 
-    def _rehearse_backward(self, capture: Capture, inputs: list[Any]) -> None:
+    def _dry_run_backward(self, capture: Capture, inputs: list[Any]) -> None:
         """Trace backward now: a rule may do what no trace can hold, and ``.code`` shows it."""
         seeds = [
             ops.ones_like(wrap(capture.arrays[y])) if tracked else None
             for y, tracked in zip(self._outputs, self._tracked, strict=True)
         ]
         saved = [capture.arrays[x] for x in self._saved]
-        needed = [isinstance(x, Tensor) and x._source for x in inputs]
+        needed = [i for i, x in enumerate(inputs) if isinstance(x, Tensor) and x._edge]
         with no_grad(), np.errstate(all="ignore"):
-            self._compile_backward(seeds, saved, needed, Tracer(capture.obstacle))
+            self._compile_backward(seeds, saved, needed, Tracer(capture.graph_break))
 
     def __call__(self, given: list[Any], op: Op | None = None) -> Any:
         inputs = given + self._captured
@@ -90,16 +90,15 @@ class CompiledFunction:
 
     def _walk_the_steps(self, seeds: Gradients, saved: Any, inputs: Any, needed: Any) -> Gradients:
         """Go backward op by op, so that the result can be differentiated again, or observed."""
-        pairs = zip(self._inputs, inputs, needed, strict=True)
-        sources = {x: tensor.clone()._source for x, tensor, need in pairs if need}
-        leaves = sources if mode.recording else new_leaves(list(sources))
+        edges = {self._inputs[i]: inputs[i].clone()._edge for i in needed}
+        leaves = edges if mode.recording else new_leaves(list(edges))
         starts = [(y, g) for y, g in zip(self._outputs, seeds, strict=True) if g is not None]
         arrays = dict(zip(self._saved, saved, strict=True))
         found = differentiate(self._steps, arrays, leaves, starts)
         return [found.get(x) for x in self._inputs]
 
     def _compile_backward(
-        self, seeds: Gradients, saved: list[Any], needed: Sequence[Any], tracer: Tracer
+        self, seeds: Gradients, saved: list[Any], needed: Collection[int], tracer: Tracer
     ) -> Callable[..., Any]:
         # Each array gets a view of its own, since the tracer tells them apart by identity.
         for x, array in zip(self._saved, saved, strict=True):
@@ -112,7 +111,7 @@ class CompiledFunction:
         seed_values = [tracer.bind(g._data) for _, g in starts]
         for value in seed_values:
             value.name = "g"
-        wanted = [x for x, need in zip(self._inputs, needed, strict=True) if need]
+        wanted = [self._inputs[i] for i in sorted(needed)]
         with tracer:
             found = differentiate(self._steps, tracer.arrays, new_leaves(wanted), starts)
         results = [tracer.value_of(found.get(x)) for x in self._inputs]
@@ -123,6 +122,6 @@ class CompiledFunction:
         return backward
 
 
-def _pattern(seeds: Gradients, needed: Sequence[Any]) -> tuple[bool, ...]:
+def _pattern(seeds: Gradients, needed: Collection[int]) -> tuple[Any, ...]:
     """Say which outputs have a gradient, and which inputs want one."""
-    return *[g is not None for g in seeds], *map(bool, needed)
+    return *[g is not None for g in seeds], frozenset(needed)

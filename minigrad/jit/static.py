@@ -11,16 +11,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from minigrad import device, dtypes
-from minigrad.autograd.anomaly import users_line
+from minigrad import device
+from minigrad._base import dtypes
+from minigrad.autograd.checks.anomaly import users_line
 from minigrad.autograd.mode import mode
 from minigrad.autograd.observer import note_call
-from minigrad.jit.arguments import describe, flatten, name_arrays
-from minigrad.jit.capture import Capture
+from minigrad.jit.capture.arguments import describe, flatten, name_arrays
+from minigrad.jit.capture.call import Capture
+from minigrad.jit.capture.guards import Guards
 from minigrad.jit.codegen import Module
 from minigrad.jit.function import CompiledFunction
 from minigrad.jit.training import BuildStrategy, CompiledStep, LossFinder, finish_eagerly
-from minigrad.jit.watch import Watch
 from minigrad.nn.layer import Layer
 from minigrad.tensor import Tensor
 
@@ -29,7 +30,7 @@ MOST_TRACES = 32
 
 class _Entry(NamedTuple):
     key: Any
-    watch: Watch
+    guards: Guards
     program: CompiledFunction | CompiledStep | None  # None: this kind of call runs eagerly
 
 
@@ -86,7 +87,7 @@ class StaticFunction:
         settings = mode.recording, optimizer, device.get_device(), dtypes.to_dtype(None)
         key = settings, flatten(arguments, given), list(map(describe, given))
         for entry in tuple(self._entries):
-            if entry.key == key and entry.watch.holds():
+            if entry.key == key and entry.guards.holds():
                 self._use(entry)
                 if entry.program is None:
                     return self._eagerly(training, args, kwargs)
@@ -142,10 +143,10 @@ class StaticFunction:
             program = None if capture.failed else CompiledStep(training, capture, finder.loss())
         elif not capture.failed:
             program = CompiledFunction(self._name, capture, given)
-        if program and not capture.failed:  # tracing backward may have met an obstacle too
-            self._entries.appendleft(_Entry(key, capture.watch, program))
+        if program and not capture.failed:  # tracing backward may have met a graph break too
+            self._entries.appendleft(_Entry(key, capture.guards, program))
             return program.first_result(capture, given, result)
-        self._entries.appendleft(_Entry(key, capture.watch, None))
+        self._entries.appendleft(_Entry(key, capture.guards, None))
         return finish_eagerly(training, finder.loss(), result) if training else result
 
     def _count_a_miss(self, key: Any) -> None:
@@ -153,7 +154,7 @@ class StaticFunction:
         self._misses += 1
         if self._misses == MOST_TRACES and self._entries:
             last = self._entries[0]
-            culprit = last.watch.changed() if last.key == key else "a shape or a plain argument"
+            culprit = last.guards.changed() if last.key == key else "a shape or a plain argument"
             message = (
                 f"{self._name} was traced {MOST_TRACES} times in a row, because "
                 f"{culprit or 'a variable'} keeps changing. Pass changing numbers as tensors, "
@@ -174,13 +175,13 @@ class StaticFunction:
 
 def _check_whole_step(capture: Capture, given: list[Any]) -> None:
     """The program's backward pass ends at its inputs, so nothing may lie or listen beyond them."""
-    if any(isinstance(x, Tensor) and x._source for x in given):
-        capture.obstacle("a training step whose argument needs a gradient")
+    if any(isinstance(x, Tensor) and x._edge for x in given):
+        capture.graph_break("a training step whose argument needs a gradient")
     for x in capture.captured:
         if not x.is_leaf:
-            capture.obstacle("a training step that uses part of an earlier graph")
-        elif x._source and x._source[0].tap(0).hooks:
-            capture.obstacle("a training step with a hook on a parameter")
+            capture.graph_break("a training step that uses part of an earlier graph")
+        elif x._edge and x._edge[0].hooks_on(0):
+            capture.graph_break("a training step with a hook on a parameter")
 
 
 def _parameter_names(function: Callable[..., Any]) -> list[str]:
@@ -193,7 +194,7 @@ def _parameter_names(function: Callable[..., Any]) -> list[str]:
 
 
 def _static_layer(layer: Layer, strategy: BuildStrategy | None, full_graph: bool) -> Layer:
-    """Make a twin that has the very same attributes, and differs only in how it is called."""
+    """Make a layer that has the very same attributes, and differs only in how it is called."""
     static = StaticFunction(layer, strategy, full_graph)
     members = {
         "_static": staticmethod(static),
@@ -202,9 +203,9 @@ def _static_layer(layer: Layer, strategy: BuildStrategy | None, full_graph: bool
         "__module__": type(layer).__module__,
         "code": property(lambda self: static.code),
     }
-    twin: Layer = object.__new__(type(type(layer).__name__, (type(layer),), members))
-    object.__setattr__(twin, "__dict__", vars(layer))
-    return twin
+    static_layer: Layer = object.__new__(type(type(layer).__name__, (type(layer),), members))
+    object.__setattr__(static_layer, "__dict__", vars(layer))
+    return static_layer
 
 
 def to_static(

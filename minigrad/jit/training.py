@@ -5,18 +5,19 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from minigrad import ops
+from minigrad._base.variable import wrap
 from minigrad.autograd.mode import no_grad
 from minigrad.autograd.observer import Observer
 from minigrad.autograd.op import Op
-from minigrad.autograd.reverse import BackwardStrategy
-from minigrad.jit.arguments import flatten, unflatten
-from minigrad.jit.capture import Capture
+from minigrad.autograd.reverse import BackwardStrategy, was_loss
+from minigrad.jit.capture.arguments import flatten, unflatten
+from minigrad.jit.capture.call import Capture
+from minigrad.jit.capture.tracer import Tracer, differentiate, new_leaves
 from minigrad.jit.codegen import Module
-from minigrad.jit.program import Step
-from minigrad.jit.trace import Tracer, differentiate, new_leaves
+from minigrad.jit.ir import Step
 from minigrad.ops.storage import mark_loss
 from minigrad.optimizer import Optimizer
-from minigrad.tensor import Tensor, wrap
+from minigrad.tensor import Tensor
 from minigrad_kernels.arrays import Array
 
 _MARK = vars(mark_loss)["op"]
@@ -92,7 +93,7 @@ class BuildStrategy:
 
 
 class LossFinder(Observer):
-    """Notes each tensor that ``identity_loss`` marks, as an array and a source."""
+    """Notes each tensor that ``identity_loss`` marks, as an array and an edge."""
 
     def __init__(self) -> None:
         self._marked: list[Tensor] = []
@@ -101,7 +102,7 @@ class LossFinder(Observer):
         self, op: Op, inputs: Sequence[Any], settings: dict[str, Any], outputs: Sequence[Any]
     ) -> None:
         if op is _MARK:
-            self._marked.append(wrap(outputs[0]._data, outputs[0]._source))
+            self._marked.append(wrap(outputs[0]._data, outputs[0]._edge))
 
     def loss(self) -> Tensor:
         """Give the one marked tensor."""
@@ -110,10 +111,9 @@ class LossFinder(Observer):
                 f"a training step needs one loss, but identity_loss marked {len(self._marked)}. "
                 "Add up the terms, and end with `return minigrad.identity_loss(loss)`."
             )
-        if self._marked[0]._source is None:
+        if self._marked[0]._edge is None:
             raise ValueError("the marked loss depends on no trainable tensor")
-        node, index = self._marked[0]._source
-        if node.tap(index).was_loss:
+        if was_loss(self._marked[0]):
             raise ValueError(
                 "a training step runs backward and the optimizer itself. Take backward(), step() "
                 "and clear_grad() out of the function, and just return the marked loss."
@@ -147,7 +147,7 @@ class CompiledStep:
     def __init__(self, strategy: BuildStrategy, capture: Capture, loss: Tensor) -> None:
         assert strategy._optimizer is not None
         values = [capture.find(p) for p in strategy._optimizer._parameters]
-        tracer = Tracer(capture.obstacle)
+        tracer = Tracer(capture.graph_break)
         for value, array in capture.arrays.items():
             tracer.bind(array, value)
         seed = capture.value_of(loss), ops.ones_like(loss)

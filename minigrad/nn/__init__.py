@@ -1,9 +1,6 @@
 """Layers, losses and what else a neural network is built from."""
 
-import functools
-from typing import TYPE_CHECKING
-
-from minigrad import spelling
+from minigrad import _hints
 from minigrad.nn import functional, initializer
 from minigrad.nn.activation import GELU, LeakyReLU, ReLU, Sigmoid, Silu, Tanh
 from minigrad.nn.clip import ClipGradByGlobalNorm, ClipGradByNorm, ClipGradByValue
@@ -15,9 +12,9 @@ from minigrad.nn.embedding import Embedding
 from minigrad.nn.layer import Layer
 from minigrad.nn.linear import Flatten, Linear
 from minigrad.nn.loss import BCEWithLogitsLoss, L1Loss, MSELoss
+from minigrad.nn.mindspore import Cell, Jvp, Vjp
 from minigrad.nn.normalization import BatchNorm1D, BatchNorm2D, LayerNorm
 from minigrad.nn.pooling import AvgPool2D, MaxPool2D
-from minigrad.nn.products import Cell, Jvp, Vjp
 from minigrad.nn.recurrent import GRU, LSTM, RNN, BiRNN, GRUCell, LSTMCell, SimpleRNN, SimpleRNNCell
 from minigrad.nn.softmax import Softmax
 
@@ -65,5 +62,4 @@ __all__ = [
     "initializer",
 ]
 
-if not TYPE_CHECKING:
-    __getattr__ = functools.partial(spelling.missing, __name__)
+_hints.attach(__name__)

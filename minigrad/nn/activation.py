@@ -3,33 +3,19 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-
-import numpy as np
 
 from minigrad import ops
-from minigrad.autograd.op import define_op
 from minigrad.nn.layer import Layer
-from minigrad.ops.arguments import TensorLike, as_floats
-from minigrad.spelling import explained
+from minigrad.ops.activation import relu as _relu
+from minigrad.ops.activation import sigmoid as _sigmoid
+from minigrad.ops.activation import softplus as _softplus
+from minigrad.ops.coercion import TensorLike, as_floats
 from minigrad.tensor import Tensor
 
 
 class _NoSettings(Layer):
-    @explained
     def __init__(self, name: str | None = None) -> None:
         super().__init__(name)
-
-
-_relu = define_op(lambda x: np.maximum(x, 0), lambda g, y, x: _if_positive(x, g), name="relu")
-
-# g * (x > 0) as one op in place of three, since most networks run it at every layer.
-_if_positive: Callable[..., Tensor] = define_op(
-    lambda x, value: value * (x > 0),
-    lambda g, y, x, value: ops.zeros_like(x),
-    lambda g, y, x, value: _if_positive(x, g),
-    name="if_positive",
-)
 
 
 def relu(x: TensorLike) -> Tensor:
@@ -143,15 +129,6 @@ class Tanh(_NoSettings):
         return ops.tanh(x)
 
 
-# No exponent is positive, so nothing overflows. The rule avoids 1 - y, which rounds to 0 early.
-_sigmoid: Callable[..., Tensor] = define_op(
-    lambda x: np.exp(np.minimum(x, 0)) / (1 + np.exp(-np.abs(x))),
-    lambda g, y, x: g * y * _sigmoid(-x),
-    name="sigmoid",
-    floating=True,
-)
-
-
 def sigmoid(x: TensorLike) -> Tensor:
     r"""Squeeze each element to between 0 and 1. No input is too large.
 
@@ -191,13 +168,6 @@ class Sigmoid(_NoSettings):
 
     def forward(self, x: TensorLike) -> Tensor:
         return sigmoid(x)
-
-
-_softplus = define_op(
-    lambda x: np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x))),
-    lambda g, y, x: g * _sigmoid(x),
-    name="softplus",
-)
 
 
 def softplus(x: TensorLike, beta: float = 1.0, threshold: float = 20.0) -> Tensor:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from minigrad import ranges
+from minigrad._base import validation
 from minigrad_kernels.arrays import Array, device_of, to_device
 
 
@@ -34,7 +34,7 @@ class ClipGradByValue(GradientClip):
     """
 
     def __init__(self, max: float, min: float | None = None) -> None:
-        self.min = -ranges.number("max", max) if min is None else _bound("min", min, -math.inf)
+        self.min = -validation.number("max", max) if min is None else _bound("min", min, -math.inf)
         self.max = _bound("max", max, self.min)
 
     def _clip(self, grads: list[Array]) -> list[Array]:
@@ -108,10 +108,10 @@ def shorten(grads: list[Array], limit: float) -> list[Array]:
 
 
 def _bound(name: str, value: float, low: float) -> float:
-    return value if value == math.inf else ranges.number(name, value, low)
+    return value if value == math.inf else validation.number(name, value, low)
 
 
 def _length(clip_norm: float) -> float:
-    if ranges.number("clip_norm", clip_norm) == 0:
+    if validation.number("clip_norm", clip_norm) == 0:
         raise ValueError("clip_norm must be above 0; for no clipping, leave grad_clip out")
     return float(clip_norm)

@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
-import numpy as np
-
-from minigrad import ranges
-from minigrad.autograd.op import define_op
-from minigrad.nn.arguments import aligned, required
+from minigrad._base import validation
 from minigrad.nn.initializer import Normal
+from minigrad.nn.inputs import aligned, required
 from minigrad.nn.layer import Layer
 from minigrad.nn.parameter import Attr
-from minigrad.nn.windows import Padding, Pair, plan, to_pair, unfold
-from minigrad.ops.arguments import ShapeLike, TensorLike, as_tensor, to_ints
+from minigrad.ops.coercion import ShapeLike, TensorLike, as_tensor, to_ints
+from minigrad.ops.shape import pad as _pad
 from minigrad.ops.shape import with_shape
-from minigrad.spelling import explained
+from minigrad.ops.slides import Padding, Pair, plan, to_pair
+from minigrad.ops.windows import unfold
 from minigrad.tensor import Tensor
 
 
@@ -35,7 +32,6 @@ def _check(images: list[int], weight: list[int], biases: list[list[int]], groups
         raise ValueError(f"the bias must have shape {weight[:1]}, not {biases[0]}")
 
 
-@explained
 def conv2d(
     x: TensorLike,
     weight: TensorLike,
@@ -74,12 +70,12 @@ def conv2d(
     """
     x, weight, *biases = aligned(x, weight) if bias is None else aligned(x, weight, bias)
     _check(x.shape, weight.shape, [b.shape for b in biases], groups)
-    down, across = plan(x.shape, weight.shape[2:], stride, padding, dilation)
+    down, across = slides = plan(x.shape, weight.shape[2:], stride, padding, dilation)
     count, depth = len(weight), math.prod(weight.shape[1:])
     stops = [down.steps, across.steps, len(x)]
     stack = [groups] if groups > 1 else []  # one product for each group
     kernels = with_shape(weight, [*stack, count // groups, depth])
-    windows = with_shape(unfold(x, down=down, across=across), [*stack, depth, math.prod(stops)])
+    windows = with_shape(unfold(x, slides=slides), [*stack, depth, math.prod(stops)])
     y = with_shape(kernels @ windows, [count, *stops]).transpose([3, 0, 1, 2])
     return y + with_shape(biases[0], [count, 1, 1]) if biases else y
 
@@ -124,7 +120,6 @@ class Conv2D(Layer):
 
     _shown = ("in_channels", "out_channels", "kernel_size", "stride", "padding")
 
-    @explained
     def __init__(
         self,
         in_channels: int,
@@ -140,7 +135,7 @@ class Conv2D(Layer):
         name: str | None = None,
     ) -> None:
         super().__init__(name)
-        ranges.sizes(in_channels=in_channels, out_channels=out_channels, groups=groups)
+        validation.sizes(in_channels=in_channels, out_channels=out_channels, groups=groups)
         if in_channels % groups or out_channels % groups:
             raise ValueError(f"groups={groups} must divide both {in_channels} and {out_channels}")
         self.in_channels, self.out_channels, self.groups = in_channels, out_channels, groups
@@ -156,15 +151,6 @@ class Conv2D(Layer):
         return conv2d(
             x, self.weight, self.bias, self.stride, self.padding, self.dilation, self.groups
         )
-
-
-def _cut_margins(g: Tensor, y: Tensor, x: Tensor, margins: Any, value: float) -> Tensor:
-    return g[tuple(slice(m[0], m[0] + size) for m, size in zip(margins, x.shape, strict=True))]
-
-
-_pad = define_op(
-    lambda x, margins, value: np.pad(x, margins, constant_values=value), _cut_margins, name="pad"
-)
 
 
 def pad(x: TensorLike, pad: ShapeLike, mode: str = "constant", value: float = 0.0) -> Tensor:
@@ -187,7 +173,7 @@ def pad(x: TensorLike, pad: ShapeLike, mode: str = "constant", value: float = 0.
         Tensor([[0., 1., 2., 0., 0.]])
     """
     x, sizes = as_tensor(x), to_ints(pad, "pad")
-    ranges.choice("mode", mode, "constant")
+    validation.choice("mode", mode, "constant")
     if len(sizes) not in range(2, 2 * x.ndim + 1, 2) or min(sizes) < 0:
         raise ValueError(
             f"pad must be sizes from 0 up, at most one pair for each axis of shape {x.shape}, "

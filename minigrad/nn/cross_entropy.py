@@ -2,71 +2,23 @@
 
 from __future__ import annotations
 
-import functools
 import math
-from typing import Any
 
 import numpy as np
 
-from minigrad import ops, ranges
-from minigrad.autograd.graph import Gradients
-from minigrad.autograd.mode import mode
-from minigrad.autograd.op import Op
+from minigrad import ops
+from minigrad._base import validation
 from minigrad.autograd.operands import align
-from minigrad.autograd.products import backward_through
-from minigrad.nn.arguments import beside
-from minigrad.nn.embedding import check_ids, is_class, take_rows
+from minigrad.nn.inputs import on_device_of
 from minigrad.nn.layer import Layer
 from minigrad.nn.loss import check_reduction
 from minigrad.nn.softmax import log_softmax
-from minigrad.ops.arguments import TensorLike, as_floats, to_axis
+from minigrad.ops.coercion import TensorLike, as_floats, to_axis
+from minigrad.ops.cross_entropy import cross_entropy as _fused
+from minigrad.ops.cross_entropy import reduce_rows
+from minigrad.ops.embedding import check_ids, is_class, take_rows
 from minigrad.ops.shape import with_shape
-from minigrad.spelling import explained
 from minigrad.tensor import Tensor
-from minigrad_kernels import dense
-from minigrad_kernels.arrays import Array
-
-
-def _reduce(losses: Tensor, weights: Tensor, reduction: str) -> Tensor:
-    """Combine the rows' losses. A row of weight 0 counts for nothing, even if its loss is inf."""
-    losses = ops.where(weights == 0, 0, losses) * weights
-    if reduction != "mean":
-        return losses.sum() if reduction == "sum" else losses
-    total = weights.sum()
-    return losses.sum() / ops.where(total == 0, 1, total)
-
-
-def _composed(logits: Tensor, labels: Tensor, kept: Tensor, reduction: str) -> Tensor:
-    """What the fused op computes, in plain ops: logits [N, C], labels [N], and a mask [N]."""
-    chosen = ops.where(is_class(labels, logits.shape[1]), log_softmax(logits), 0).sum(1)
-    return _reduce(-chosen, kept, reduction)
-
-
-def _forward(logits: Array, labels: Array, kept: Array, reduction: str) -> tuple[Array, ...]:
-    """Give the loss, and for backward the softmax and each row's share of the loss."""
-    losses, softmax = dense.cross_entropy(logits, labels)
-    shares = kept.astype(logits.dtype)
-    if reduction == "mean":
-        shares /= np.maximum(shares.sum(), 1)
-    losses = np.where(kept, losses, 0) * shares
-    return losses if reduction == "none" else losses.sum(), softmax, shares
-
-
-def _backward(
-    grads: Gradients, outputs: list[Tensor], inputs: list[Tensor], needed: Any, reduction: str
-) -> Gradients:
-    if mode.recording:  # a higher derivative is wanted, which only the plain ops can give
-        composed = functools.partial(_composed, reduction=reduction)
-        return backward_through(composed, inputs, grads, needed)
-    _, softmax, shares = outputs
-    return [_fused_backward(grads[0], shares, softmax, inputs[1]), None, None]
-
-
-_fused = Op("cross_entropy", _forward, _backward)
-_fused_backward = Op(
-    "cross_entropy_backward",
-    lambda g, shares, softmax, labels: dense.cross_entropy_backward(g * shares, softmax, labels),
-)
 
 
 def _soft(logits: Tensor, target: Tensor, smoothing: float) -> tuple[Tensor, Tensor]:
@@ -98,7 +50,6 @@ def _check_label(shape: list[int], label: Tensor, soft_label: bool, axis: int) -
     return column if soft_label else label.shape
 
 
-@explained
 def cross_entropy(
     input: TensorLike,
     label: TensorLike,
@@ -145,9 +96,9 @@ def cross_entropy(
         Tensor(0.6931472)
     """
     check_reduction(reduction)
-    ranges.fraction("label_smoothing", label_smoothing)
+    validation.fraction("label_smoothing", label_smoothing)
     logits = as_floats(input)
-    labels = align(logits, label)[1] if soft_label else beside(label, logits)
+    labels = align(logits, label)[1] if soft_label else on_device_of(label, logits)
     axis = to_axis(axis, logits.ndim)
     shape = _check_label(logits.shape, labels, soft_label, axis)
     logits = _as_rows(logits, axis)
@@ -161,7 +112,7 @@ def cross_entropy(
     if soft_label:
         losses, target = _soft(logits, _as_rows(labels, axis), label_smoothing)
         weights = ops.ones_like(losses) if weight is None else (target * weight).sum(1)
-        loss = _reduce(losses, weights, reduction)
+        loss = reduce_rows(losses, weights, reduction)
     else:
         labels = labels if labels.ndim == 1 else with_shape(labels, [rows])
         ids, kept = check_ids(labels, count=classes, ignored=ignore_index, what="labels")
@@ -169,10 +120,10 @@ def cross_entropy(
             target = is_class(ids, classes).astype(logits.dtype)
             losses, target = _soft(logits, target, label_smoothing)
             weights = kept if weight is None else kept * (target * weight).sum(1)
-            loss = _reduce(losses, weights, reduction)
+            loss = reduce_rows(losses, weights, reduction)
         elif weight is not None:
             weights = kept * take_rows(ops.unsqueeze(weight, 1), ids).squeeze(1)
-            loss = _reduce(_fused(logits, ids, kept, reduction="none")[0], weights, reduction)
+            loss = reduce_rows(_fused(logits, ids, kept, reduction="none")[0], weights, reduction)
         else:
             loss = _fused(logits, ids, kept, reduction=reduction)[0]
     return with_shape(loss, shape) if reduction == "none" else loss
@@ -210,7 +161,6 @@ class CrossEntropyLoss(Layer):
 
     _shown = ("reduction",)
 
-    @explained
     def __init__(
         self,
         weight: TensorLike | None = None,

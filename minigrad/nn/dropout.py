@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from minigrad import ranges
-from minigrad.dtypes import float32
+from minigrad._base import validation
+from minigrad._base.dtypes import float32
 from minigrad.nn.layer import Layer
-from minigrad.ops.arguments import Axes, TensorLike, as_floats, to_axes
+from minigrad.ops.coercion import Axes, TensorLike, as_floats, to_axes
 from minigrad.ops.random import draw
-from minigrad.spelling import explained
 from minigrad.tensor import Tensor
 
 
-@explained
 def dropout(x: TensorLike, p: float = 0.5, axis: Axes = None, training: bool = True) -> Tensor:
     """Set random elements to 0, and scale up the rest so that the mean stays the same.
 
@@ -34,7 +32,7 @@ def dropout(x: TensorLike, p: float = 0.5, axis: Axes = None, training: bool = T
     """
     if isinstance(axis, bool):  # PyTorch's third argument
         raise TypeError(f"axis cannot be {axis}; write training={axis}")
-    x, p = as_floats(x), ranges.fraction("p", p)
+    x, p = as_floats(x), validation.fraction("p", p)
     if not training or p == 0:
         return x
     axes = to_axes(axis, x.ndim)
@@ -70,10 +68,9 @@ class Dropout(Layer):
 
     _shown = ("p",)
 
-    @explained
     def __init__(self, p: float = 0.5, *, axis: Axes = None, name: str | None = None) -> None:
         super().__init__(name)
-        self.p, self.axis = ranges.fraction("p", p), axis
+        self.p, self.axis = validation.fraction("p", p), axis
 
     def forward(self, input: TensorLike) -> Tensor:
         return dropout(input, self.p, self.axis, self.training)

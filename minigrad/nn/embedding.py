@@ -1,60 +1,15 @@
-"""Look up rows by id. Taking rows and adding them back are each other's derivative."""
+"""Look up rows by id."""
 
 from __future__ import annotations
 
-from typing import Any
-
-import numpy as np
-
-from minigrad import ops, ranges
-from minigrad.autograd.graph import Gradients
-from minigrad.autograd.op import Op
-from minigrad.nn.arguments import beside, required
+from minigrad import ops
+from minigrad._base import validation
+from minigrad.nn.inputs import on_device_of, required
 from minigrad.nn.layer import Layer
 from minigrad.nn.parameter import Attr
-from minigrad.ops.arguments import TensorLike, as_floats, as_tensor
-from minigrad.spelling import explained
+from minigrad.ops.coercion import TensorLike, as_floats, as_tensor
+from minigrad.ops.embedding import check_ids, is_class, take_rows
 from minigrad.tensor import Tensor
-from minigrad_kernels import dense
-from minigrad_kernels.arrays import Array, to_host
-
-
-def _check_ids(ids: Array, count: int, ignored: int | None, what: str) -> tuple[Array, Array]:
-    """Give the ids with 0 in place of each ignored one, and a mask of those that are kept."""
-    if ids.dtype.kind not in "iu":
-        raise TypeError(f"{what} must be integers, not {ids.dtype}; use astype('int64')")
-    ids = ids.astype(np.int64)
-    kept = np.ones_like(ids, bool) if ignored is None else ids != ignored
-    ids *= kept
-    host = to_host(ids)  # the only read-back: the ops after this one trust the ids
-    if host.size and (host.min() < 0 or host.max() >= count):
-        bad = host.min() if host.min() < 0 else host.max()
-        raise ValueError(f"{what} must be from 0 to {count - 1}, but one of them is {bad}")
-    return ids, kept
-
-
-check_ids = Op("check_ids", _check_ids)
-
-
-def _take_back(grads: Gradients, _: Any, inputs: list[Tensor], needed: Any) -> Gradients:
-    table, ids = inputs
-    return [_add_rows(grads[0], ids, rows=len(table)), None]
-
-
-def _add(values: Array, ids: Array, rows: int) -> Array:
-    return dense.add_rows(values.reshape(ids.size, values.shape[-1]), ids.ravel(), rows)
-
-
-def _add_back(grads: Gradients, _: Any, inputs: list[Tensor], needed: Any, rows: int) -> Gradients:
-    return [take_rows(grads[0], inputs[1]), None]
-
-
-def _take(table: Array, ids: Array) -> Array:
-    return table[ids.ravel()].reshape(*ids.shape, table.shape[1])
-
-
-take_rows = Op("take_rows", _take, _take_back)
-_add_rows = Op("add_rows", _add, _add_back)
 
 
 def _padding_row(padding_idx: int | None, rows: int) -> int | None:
@@ -89,7 +44,7 @@ def embedding(x: TensorLike, weight: TensorLike, padding_idx: int | None = None)
     if table.ndim != 2:
         raise ValueError(f"the table must have shape [V, D], not {table.shape}")
     padding = _padding_row(padding_idx, len(table))
-    ids, kept = check_ids(beside(x, table), count=len(table), ignored=padding, what="ids")
+    ids, kept = check_ids(on_device_of(x, table), count=len(table), ignored=padding, what="ids")
     rows: Tensor = take_rows(table, ids)
     return rows if padding is None else ops.where(kept.unsqueeze(-1), rows, 0)
 
@@ -125,7 +80,6 @@ class Embedding(Layer):
 
     _shown = ("num_embeddings", "embedding_dim", "padding_idx")
 
-    @explained
     def __init__(
         self,
         num_embeddings: int,
@@ -136,7 +90,7 @@ class Embedding(Layer):
         name: str | None = None,
     ) -> None:
         super().__init__(name)
-        ranges.sizes(num_embeddings=num_embeddings, embedding_dim=embedding_dim)
+        validation.sizes(num_embeddings=num_embeddings, embedding_dim=embedding_dim)
         self.num_embeddings, self.embedding_dim = num_embeddings, embedding_dim
         self.padding_idx = _padding_row(padding_idx, num_embeddings)
         self.weight = self.create_parameter([num_embeddings, embedding_dim], required(weight_attr))
@@ -145,11 +99,6 @@ class Embedding(Layer):
 
     def forward(self, x: TensorLike) -> Tensor:
         return embedding(x, self.weight, self.padding_idx)
-
-
-def is_class(ids: Tensor, classes: int) -> Tensor:
-    """Give a mask [..., classes] that is true at each id."""
-    return ops.equal(ids.unsqueeze(-1), np.arange(classes))
 
 
 def one_hot(x: TensorLike, num_classes: int = -1) -> Tensor:
@@ -172,6 +121,6 @@ def one_hot(x: TensorLike, num_classes: int = -1) -> Tensor:
     x = as_tensor(x)
     if num_classes == -1:
         num_classes = max(int(x.max()), 0) + 1
-    ranges.sizes(num_classes=num_classes)
+    validation.sizes(num_classes=num_classes)
     ids, _ = check_ids(x, count=num_classes, ignored=None, what="ids")
     return as_floats(is_class(ids, num_classes))

@@ -1,9 +1,6 @@
 """The layers as plain functions, which take their weights as arguments. Import it as ``F``."""
 
-import functools
-from typing import TYPE_CHECKING
-
-from minigrad import spelling
+from minigrad import _hints
 from minigrad.nn.activation import gelu, leaky_relu, relu, sigmoid, silu, softplus
 from minigrad.nn.convolution import conv2d, pad
 from minigrad.nn.cross_entropy import cross_entropy
@@ -42,5 +39,4 @@ __all__ = [
     "tanh",
 ]
 
-if not TYPE_CHECKING:
-    __getattr__ = functools.partial(spelling.missing, __name__)
+_hints.attach(__name__)

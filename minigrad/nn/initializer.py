@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from minigrad import ops, ranges
-from minigrad.ops.arguments import TensorLike
-from minigrad.spelling import explained
+from minigrad import _hints, ops
+from minigrad._base import validation
+from minigrad.ops.coercion import TensorLike
 from minigrad.tensor import Tensor
 
 __all__ = ["Assign", "Constant", "KaimingNormal", "Normal", "Uniform", "XavierUniform"]
@@ -67,7 +67,7 @@ class Normal(Initializer):
     """
 
     def __init__(self, mean: float = 0.0, std: float = 1.0) -> None:
-        self._mean, self._std = mean, ranges.number("std", std)
+        self._mean, self._std = mean, validation.number("std", std)
 
     def _values(self, param: Tensor) -> Tensor:
         return ops.randn(param.shape, param.dtype) * self._std + self._mean
@@ -90,7 +90,7 @@ class Uniform(Initializer):
     """
 
     def __init__(self, low: float = -1.0, high: float = 1.0) -> None:
-        ranges.in_order("low", low, "high", high)
+        validation.in_order("low", low, "high", high)
         self._low, self._high = low, high
 
     def _values(self, param: Tensor) -> Tensor:
@@ -152,11 +152,10 @@ class KaimingNormal(Initializer):
         0.1
     """
 
-    @explained
     def __init__(
         self, fan_in: float | None = None, negative_slope: float = 0.0, nonlinearity: str = "relu"
     ) -> None:
-        ranges.choice("nonlinearity", nonlinearity, "relu", "leaky_relu")
+        validation.choice("nonlinearity", nonlinearity, "relu", "leaky_relu")
         self._fan_in, self._slope = fan_in, negative_slope if nonlinearity == "leaky_relu" else 0.0
 
     def _values(self, param: Tensor) -> Tensor:
@@ -181,3 +180,6 @@ class Assign(Initializer):
 
     def _values(self, param: Tensor) -> Tensor:
         return self._value
+
+
+_hints.attach(__name__)

@@ -9,14 +9,14 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Self, TypeVar
 
-from minigrad import spelling
+from minigrad import _hints
+from minigrad._base.dtypes import DTypeLike, to_dtype
 from minigrad.autograd.graph import Handle
-from minigrad.autograd.observer import escape, note_call
-from minigrad.dtypes import DTypeLike, to_dtype
-from minigrad.nn import strays
+from minigrad.autograd.observer import graph_break, note_call
+from minigrad.nn import unregistered
 from minigrad.nn.initializer import Initializer
 from minigrad.nn.parameter import Attr, Parameter, create_parameter, unique_name
-from minigrad.ops.arguments import ShapeLike, TensorLike
+from minigrad.ops.coercion import ShapeLike, TensorLike
 from minigrad.ops.storage import place_and_dtype
 from minigrad.tensor import Tensor
 
@@ -35,10 +35,10 @@ def _move(x: Tensor, place: str | None, dtype: DTypeLike | None) -> None:
     view = x.detach()
     if (moved := view.to(place, dtype)) is not view:
         x.buffer(write=True)  # a graph made before would give x a gradient of the old kind
-        x._data = moved._data
+        x._rebind(moved._data, x._edge, "Layer.to()")
 
 
-class Layer(spelling.Teaching, names="Layer"):
+class Layer(_hints.Hinted, names="Layer"):
     """The base of every layer and model. :chapter:`6` builds one from scratch.
 
     A subclass calls ``super().__init__()``, assigns its parameters and sublayers to attributes, and
@@ -91,7 +91,7 @@ class Layer(spelling.Teaching, names="Layer"):
         self._pre_hooks: dict[object, Callable[..., Any]] = {}
         self._post_hooks: dict[object, Callable[..., Any]] = {}
         self.training = True
-        # Attributes that may hide a stray, and how many items of each have been looked at.
+        # Attributes that may hide an unregistered layer, and how many of their items were seen.
         own = ("_buffers", "_pre_hooks", "_post_hooks")
         vars(self)["_watched"] = {name: 0 for name in vars(self) if name not in own}
 
@@ -129,18 +129,18 @@ class Layer(spelling.Teaching, names="Layer"):
         self._require_init()
         note_call(self)
         if self._watched:
-            strays.check(self, tensors=True)
+            unregistered.check(self, Layer, tensors=True)
         for hook in list(self._pre_hooks.values()):
-            escape("a forward hook")
+            graph_break("a forward hook")
             if (new := hook(self, inputs)) is not None:
                 inputs = new if isinstance(new, tuple) else (new,)
         output = self.forward(*inputs, **kwargs)
         for hook in list(self._post_hooks.values()):
-            escape("a forward hook")
+            graph_break("a forward hook")
             if (new := hook(self, inputs, output)) is not None:
                 output = new
         if self._watched:  # a tensor that forward kept, such as its input, is no mistake
-            strays.check(self, tensors=False)
+            unregistered.check(self, Layer, tensors=False)
         return output
 
     def register_forward_pre_hook(self, hook: Callable[..., Any]) -> Handle:
@@ -383,7 +383,7 @@ class Layer(spelling.Teaching, names="Layer"):
         Returns:
             Self: This layer.
         """
-        escape("Layer.to()")
+        graph_break("Layer.to()")
         place, dtype = place_and_dtype(device, dtype)
         if dtype is not None and to_dtype(dtype).kind != "f":
             raise TypeError(f"a layer's dtype must be float32 or float64, not {to_dtype(dtype)}")

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from minigrad import ops, ranges
-from minigrad.nn.arguments import required
+from minigrad import ops
+from minigrad._base import validation
+from minigrad.nn.inputs import required
 from minigrad.nn.layer import Layer
 from minigrad.nn.parameter import Attr
-from minigrad.ops.arguments import TensorLike
-from minigrad.spelling import explained
+from minigrad.ops.coercion import TensorLike
 from minigrad.tensor import Tensor
 
 
@@ -65,7 +65,6 @@ class Linear(Layer):
 
     _shown = ("in_features", "out_features")
 
-    @explained
     def __init__(
         self,
         in_features: int,
@@ -75,7 +74,7 @@ class Linear(Layer):
         name: str | None = None,
     ) -> None:
         super().__init__(name)
-        ranges.sizes(in_features=in_features, out_features=out_features)
+        validation.sizes(in_features=in_features, out_features=out_features)
         self.in_features, self.out_features = in_features, out_features
         self.weight = self.create_parameter([in_features, out_features], required(weight_attr))
         self.bias = self.create_parameter([out_features], bias_attr, is_bias=True)
@@ -104,7 +103,6 @@ class Flatten(Layer):
         [5, 24]
     """
 
-    @explained
     def __init__(self, start_axis: int = 1, stop_axis: int = -1, name: str | None = None) -> None:
         super().__init__(name)
         self.start_axis, self.stop_axis = start_axis, stop_axis

@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import math
 
-from minigrad import ranges
+from minigrad._base import validation
 from minigrad.nn.activation import softplus
-from minigrad.nn.arguments import aligned
+from minigrad.nn.inputs import aligned
 from minigrad.nn.layer import Layer
-from minigrad.ops.arguments import TensorLike
-from minigrad.spelling import explained
+from minigrad.ops.coercion import TensorLike
 from minigrad.tensor import Tensor
 
 
 def check_reduction(reduction: str) -> str:
     """Refuse an unknown way of combining losses."""
-    return ranges.choice("reduction", reduction, "mean", "sum", "none")
+    return validation.choice("reduction", reduction, "mean", "sum", "none")
 
 
 def _reduce(losses: Tensor, reduction: str) -> Tensor:
@@ -198,7 +197,6 @@ class BCEWithLogitsLoss(_Loss):
         Tensor(0.6931472)
     """
 
-    @explained
     def __init__(
         self,
         weight: TensorLike | None = None,

@@ -4,19 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import numpy as np
-
-from minigrad import ops, ranges
-from minigrad.autograd import writes
-from minigrad.autograd.op import Op
-from minigrad.nn.arguments import beside
+from minigrad import ops
+from minigrad._base import validation
 from minigrad.nn.initializer import Constant
+from minigrad.nn.inputs import on_device_of
 from minigrad.nn.layer import Layer
 from minigrad.nn.parameter import Attr
-from minigrad.ops.arguments import ShapeLike, TensorLike, as_floats, to_shape
-from minigrad.spelling import explained
+from minigrad.ops.coercion import ShapeLike, TensorLike, as_floats, to_shape
+from minigrad.ops.normalization import update_running
 from minigrad.tensor import Tensor
-from minigrad_kernels.arrays import Array
 
 
 def _standardize(x: Tensor, axes: Sequence[int], epsilon: float) -> tuple[Tensor, Tensor, Tensor]:
@@ -34,14 +30,13 @@ def _scale_and_shift(y: Tensor, weight: Tensor | None, bias: Tensor | None) -> T
 
 def _check_shapes(x: Tensor, shape: Sequence[int], **tensors: Tensor | None) -> None:
     for name, tensor in tensors.items():
-        if tensor is not None and beside(tensor, x).shape != shape:
+        if tensor is not None and on_device_of(tensor, x).shape != shape:
             raise ValueError(
                 f"an input of shape {x.shape} needs a {name} of shape {list(shape)}, "
                 f"not {list(tensor.shape)}"
             )
 
 
-@explained
 def layer_norm(
     x: TensorLike,
     normalized_shape: ShapeLike,
@@ -108,7 +103,6 @@ class LayerNorm(Layer):
 
     _shown = ("normalized_shape", "epsilon")
 
-    @explained
     def __init__(
         self,
         normalized_shape: ShapeLike,
@@ -119,7 +113,10 @@ class LayerNorm(Layer):
         name: str | None = None,
     ) -> None:
         super().__init__(name)
-        self.normalized_shape, self.epsilon = normalized_shape, ranges.number("epsilon", epsilon)
+        self.normalized_shape, self.epsilon = (
+            normalized_shape,
+            validation.number("epsilon", epsilon),
+        )
         ones = Constant(1.0)
         self.weight = self.create_parameter(normalized_shape, weight_attr, default_initializer=ones)
         self.bias = self.create_parameter(normalized_shape, bias_attr, is_bias=True)
@@ -128,17 +125,6 @@ class LayerNorm(Layer):
         return layer_norm(input, self.normalized_shape, self.weight, self.bias, self.epsilon)
 
 
-def _blend(running: Array, batch: Array, momentum: float) -> tuple[()]:
-    writes.note_write(running)
-    running *= momentum
-    running += (1 - momentum) * np.reshape(batch, running.shape)
-    return ()
-
-
-_update_running = Op("update_running", _blend, effect=True)
-
-
-@explained
 def batch_norm(
     x: TensorLike,
     running_mean: Tensor,
@@ -189,8 +175,8 @@ def batch_norm(
         y = (x - running_mean.reshape(along)) * ops.rsqrt(running_var.reshape(along) + epsilon)
     elif x.size > channels:
         y, mean, variance = _standardize(x, [0, *range(2, x.ndim)], epsilon)
-        _update_running(running_mean, mean, momentum=momentum)
-        _update_running(running_var, variance, momentum=momentum)
+        update_running(running_mean, mean, momentum=momentum)
+        update_running(running_var, variance, momentum=momentum)
     else:
         raise ValueError(
             f"a batch of shape {x.shape} is too small to have a variance. Call eval() to predict, "
@@ -205,7 +191,6 @@ class _BatchNorm(Layer):
     _mean: Tensor
     _variance: Tensor
 
-    @explained
     def __init__(
         self,
         num_features: int,
@@ -217,9 +202,9 @@ class _BatchNorm(Layer):
         name: str | None = None,
     ) -> None:
         super().__init__(name)
-        ranges.sizes(num_features=num_features)
-        self.num_features, self.momentum = num_features, ranges.fraction("momentum", momentum)
-        self.epsilon = ranges.number("epsilon", epsilon)
+        validation.sizes(num_features=num_features)
+        self.num_features, self.momentum = num_features, validation.fraction("momentum", momentum)
+        self.epsilon = validation.number("epsilon", epsilon)
         ones = Constant(1.0)
         self.weight = self.create_parameter([num_features], weight_attr, default_initializer=ones)
         self.bias = self.create_parameter([num_features], bias_attr, is_bias=True)

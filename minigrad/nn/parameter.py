@@ -7,10 +7,9 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, TypeAlias
 
 from minigrad import ops
-from minigrad.dtypes import DTypeLike
+from minigrad._base.dtypes import DTypeLike
 from minigrad.nn.initializer import Constant, Initializer, XavierUniform
-from minigrad.ops.arguments import ShapeLike, TensorLike
-from minigrad.spelling import explained
+from minigrad.ops.coercion import ShapeLike, TensorLike
 from minigrad.tensor import Tensor
 
 _counters: dict[str, itertools.count[int]] = {}
@@ -95,7 +94,6 @@ class Parameter(Tensor):
         self.stop_gradient = not trainable
 
 
-@explained
 def create_parameter(
     shape: ShapeLike,
     dtype: DTypeLike | None = None,

@@ -3,21 +3,17 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
-from minigrad import ops
-from minigrad.autograd.op import define_op
 from minigrad.nn.layer import Layer
-from minigrad.nn.windows import Padding, Pair, Slide, plan, unfold
-from minigrad.ops.arguments import TensorLike, as_floats
-from minigrad.spelling import explained
+from minigrad.ops.coercion import TensorLike, as_floats
+from minigrad.ops.slides import Padding, Pair, Slides, plan
+from minigrad.ops.windows import unfold, window_max
 from minigrad.tensor import Tensor
-from minigrad_kernels.arrays import Array
 
 
-def _plan(x: Tensor, kernel: Pair, stride: Pair | None, padding: Padding) -> tuple[Slide, Slide]:
+def _plan(x: Tensor, kernel: Pair, stride: Pair | None, padding: Padding) -> Slides:
     slides = plan(x.shape, kernel, kernel if stride is None else stride, padding)
     if any(max(slide.before, slide.after) >= slide.kernel for slide in slides):
         raise ValueError(f"padding {padding} must be less than kernel_size {kernel}")
@@ -27,7 +23,6 @@ def _plan(x: Tensor, kernel: Pair, stride: Pair | None, padding: Padding) -> tup
 class _Pool(Layer):
     _shown = ("kernel_size", "stride", "padding")
 
-    @explained
     def __init__(
         self,
         kernel_size: Pair,
@@ -40,36 +35,6 @@ class _Pool(Layer):
         self.kernel_size, self.stride, self.padding = kernel_size, stride, padding
 
 
-def _route(windows: Array, largest: Array, g: Array) -> Array:
-    """Give each window's gradient to the first of its elements that equals the largest."""
-    winners = windows == largest.transpose(1, 2, 3, 0)[:, None]
-    taken = winners[:, 0].copy()
-    for k in range(1, winners.shape[1]):
-        winners[:, k] &= ~taken
-        taken |= winners[:, k]
-    return winners * g.transpose(1, 2, 3, 0).copy()[:, None]
-
-
-def _from_winners(g: Tensor, y: Tensor, windows: Tensor, largest: Tensor, _: Tensor) -> Tensor:
-    winners = _to_winners(windows, largest, ops.ones_like(largest))
-    return (g * winners).sum(1).transpose([3, 0, 1, 2])
-
-
-_largest = define_op(
-    lambda windows: windows.max(axis=1).transpose(3, 0, 1, 2),
-    lambda g, y, windows: _to_winners(windows, y, g),
-    name="window_max",
-)
-_to_winners: Callable[..., Tensor] = define_op(
-    _route,
-    lambda g, y, windows, *_: ops.zeros_like(windows),  # a nudge does not change who wins
-    lambda g, y, windows, largest, _: ops.zeros_like(largest),
-    _from_winners,
-    name="to_winners",
-)
-
-
-@explained
 def max_pool2d(
     x: TensorLike, kernel_size: Pair, stride: Pair | None = None, padding: Padding = 0
 ) -> Tensor:
@@ -92,8 +57,8 @@ def max_pool2d(
         Tensor([[[[4., 8.]]]])
     """
     x = as_floats(x)
-    down, across = _plan(x, kernel_size, stride, padding)
-    return _largest(unfold(x, down=down, across=across, fill=-math.inf))
+    slides = _plan(x, kernel_size, stride, padding)
+    return window_max(unfold(x, slides=slides, fill=-math.inf))
 
 
 class MaxPool2D(_Pool):
@@ -123,7 +88,6 @@ class MaxPool2D(_Pool):
         return max_pool2d(x, self.kernel_size, self.stride, self.padding)
 
 
-@explained
 def avg_pool2d(
     x: TensorLike, kernel_size: Pair, stride: Pair | None = None, padding: Padding = 0
 ) -> Tensor:
@@ -146,10 +110,10 @@ def avg_pool2d(
         Tensor([[[[2.5, 2. ]]]])
     """
     x = as_floats(x)
-    down, across = _plan(x, kernel_size, stride, padding)
+    slides = _plan(x, kernel_size, stride, padding)
     ones = Tensor(np.ones([1, 1, *x.shape[2:]]), x.dtype, x.place)
-    counts = unfold(ones, down=down, across=across).sum(1)
-    return (unfold(x, down=down, across=across).sum(1) / counts).transpose([3, 0, 1, 2])
+    counts = unfold(ones, slides=slides).sum(1)
+    return (unfold(x, slides=slides).sum(1) / counts).transpose([3, 0, 1, 2])
 
 
 class AvgPool2D(_Pool):

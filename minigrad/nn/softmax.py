@@ -1,28 +1,14 @@
-"""Turn scores into probabilities. Taking off the largest score first keeps exp from overflowing."""
+"""Turn scores into probabilities."""
 
 from __future__ import annotations
 
-import numpy as np
-
-from minigrad.autograd.op import define_op
 from minigrad.nn.layer import Layer
-from minigrad.ops.arguments import TensorLike, as_floats, to_axis
-from minigrad.spelling import explained
+from minigrad.ops.activation import log_softmax as _log_softmax
+from minigrad.ops.activation import softmax as _softmax
+from minigrad.ops.coercion import TensorLike, as_floats, to_axis
 from minigrad.tensor import Tensor
-from minigrad_kernels.arrays import Array
 
 
-def _probabilities(x: Array, axis: int) -> Array:
-    e = np.exp(x - x.max(axis=axis, keepdims=True))
-    return e / e.sum(axis=axis, keepdims=True)
-
-
-_softmax = define_op(
-    _probabilities, lambda g, y, x, axis: y * (g - (g * y).sum(axis, keepdim=True)), name="softmax"
-)
-
-
-@explained
 def softmax(x: TensorLike, axis: int = -1) -> Tensor:
     r"""Turn scores into probabilities that add up to 1. A score of -inf gets exactly 0.
 
@@ -65,7 +51,6 @@ class Softmax(Layer):
 
     _shown = ("axis",)
 
-    @explained
     def __init__(self, axis: int = -1, name: str | None = None) -> None:
         super().__init__(name)
         self.axis = axis
@@ -74,19 +59,6 @@ class Softmax(Layer):
         return softmax(x, self.axis)
 
 
-def _log_probabilities(x: Array, axis: int) -> Array:
-    shifted = x - x.max(axis=axis, keepdims=True)
-    return shifted - np.log(np.exp(shifted).sum(axis=axis, keepdims=True))
-
-
-_log_softmax = define_op(
-    _log_probabilities,
-    lambda g, y, x, axis: g - y.exp() * g.sum(axis, keepdim=True),
-    name="log_softmax",
-)
-
-
-@explained
 def log_softmax(x: TensorLike, axis: int = -1) -> Tensor:
     r"""Compute the logarithm of softmax. It stays exact where softmax itself rounds to 0.
 

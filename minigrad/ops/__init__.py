@@ -1,4 +1,8 @@
-"""The ops: each is a forward function on arrays, with its derivative right under it."""
+"""Every primitive op. Each file begins with a table of forward functions and their derivatives.
+
+In a rule, g is the gradient of the output y, and the inputs follow. ``reads`` names the arguments
+whose values the rules use, so that a node need keep no others.
+"""
 
 from minigrad.ops.arithmetic import (
     add,
@@ -86,7 +90,8 @@ from minigrad.ops.shape import (
 from minigrad.ops.storage import cast, identity_loss, shares_memory
 
 # isort: split
-# Not public. Modules that import one another reach these as `ops.name`, when they are called.
+# Not public, but used all over the package.
+from minigrad import _hints
 from minigrad.ops.creation import or_zeros as or_zeros
 from minigrad.ops.reduction import sum_to as sum_to
 from minigrad.ops.shape import unstack as unstack
@@ -178,3 +183,5 @@ __all__ = [
     "zeros",
     "zeros_like",
 ]
+
+_hints.attach(__name__)

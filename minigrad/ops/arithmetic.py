@@ -7,16 +7,88 @@ import operator
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from minigrad import ops
-from minigrad.autograd.op import Op, define_op
+from minigrad.autograd.op import Op
 from minigrad.autograd.operands import align
-from minigrad.autograd.reverse import Tensors
-from minigrad.ops.arguments import TensorLike, as_tensor
+from minigrad.autograd.primitive import elementwise
+from minigrad.ops.coercion import TensorLike, Tensors, as_tensor
+from minigrad.ops.creation import ones_like, zeros_like
+from minigrad.ops.elementwise import log, where
 
 if TYPE_CHECKING:
     from minigrad.tensor import Tensor
 
-_add = define_op(operator.add, lambda g, y, a, b: g, lambda g, y, a, b: g, name="add")
+
+def _pow_by_base(g: Tensor, y: Tensor, a: Tensor, b: Tensor | float) -> Tensor:
+    # The slope of a ** 0 is 0 even at a = 0, where the formula would give 0 * infinity.
+    if isinstance(b, (int, float)):
+        return g * b * a ** (b - 1 if b else 0)
+    return g * b * a ** where((a == 0) & (b == 0), 0, b - 1)
+
+
+def _pow_by_exponent(g: Tensor, y: Tensor, a: Tensor | float, b: Tensor) -> Tensor:
+    base = a * ones_like(b)
+    return g * y * log(where(base == 0, 1, base))  # 0 ** b does not change with b
+
+
+def _add_all(first: Any, *rest: Any) -> Any:
+    return functools.reduce(operator.add, rest, first) if rest else first.copy()
+
+
+_add = elementwise(
+    "add",
+    operator.add,
+    lambda g, y, a, b: g,
+    lambda g, y, a, b: g,
+    on_arrays=True,
+)
+_subtract = elementwise(
+    "subtract",
+    operator.sub,
+    lambda g, y, a, b: g,
+    lambda g, y, a, b: -g,
+    on_arrays=True,
+)
+_multiply = elementwise(
+    "multiply",
+    operator.mul,
+    lambda g, y, a, b: g * b,
+    lambda g, y, a, b: g * a,
+    reads=["b", "a"],
+    on_arrays=True,
+)
+_divide = elementwise(
+    "divide",
+    operator.truediv,
+    lambda g, y, a, b: g / b,
+    lambda g, y, a, b: -g * y / b,
+    reads=["b", "y b"],
+    floating=True,
+    on_arrays=True,
+)
+_scale = elementwise(
+    "scale",
+    lambda x, factor, bias: x * factor + bias,
+    lambda g, y, x, factor, bias: g * factor,
+    lambda g, y, x, factor, bias: g * x,
+    lambda g, y, x, factor, bias: g,
+    reads=["factor", "x", ""],
+)
+floor_divide = elementwise(
+    "floor_divide",
+    operator.floordiv,
+    lambda g, y, a, b: zeros_like(g),
+    lambda g, y, a, b: zeros_like(g),
+)
+remainder = elementwise(
+    "remainder",
+    operator.mod,
+    lambda g, y, a, b: g,
+    lambda g, y, a, b: -g * (a // b),
+    reads=["", "a b"],
+)
+negative = elementwise("negative", operator.neg, lambda g, y, x: -g, on_arrays=True)
+_pow = elementwise("pow", operator.pow, _pow_by_base, _pow_by_exponent, reads=["a b", "y a b"])
+_add_n = Op("add_n", _add_all, lambda gs, ys, xs, _: gs * len(xs), kind="elementwise", reads={})
 
 
 def add(x: TensorLike, y: TensorLike) -> Tensor:
@@ -37,9 +109,6 @@ def add(x: TensorLike, y: TensorLike) -> Tensor:
     return _add(x, y)
 
 
-_subtract = define_op(operator.sub, lambda g, y, a, b: g, lambda g, y, a, b: -g, name="subtract")
-
-
 def subtract(x: TensorLike, y: TensorLike) -> Tensor:
     """Subtract element by element: ``x - y``.
 
@@ -56,11 +125,6 @@ def subtract(x: TensorLike, y: TensorLike) -> Tensor:
         Tensor([4., 5.])
     """
     return _subtract(x, y)
-
-
-_multiply = define_op(
-    operator.mul, lambda g, y, a, b: g * b, lambda g, y, a, b: g * a, name="multiply"
-)
 
 
 def multiply(x: TensorLike, y: TensorLike) -> Tensor:
@@ -82,15 +146,6 @@ def multiply(x: TensorLike, y: TensorLike) -> Tensor:
     return _multiply(x, y)
 
 
-_divide = define_op(
-    operator.truediv,
-    lambda g, y, a, b: g / b,
-    lambda g, y, a, b: -g * y / b,
-    name="divide",
-    floating=True,
-)
-
-
 def divide(x: TensorLike, y: TensorLike) -> Tensor:
     """Divide element by element: ``x / y``.
 
@@ -109,21 +164,6 @@ def divide(x: TensorLike, y: TensorLike) -> Tensor:
     return _divide(x, y)
 
 
-def _pow_by_base(g: Tensor, y: Tensor, a: Tensor, b: Tensor | float) -> Tensor:
-    # The slope of a ** 0 is 0 even at a = 0, where the formula would give 0 * infinity.
-    if isinstance(b, (int, float)):
-        return g * b * a ** (b - 1 if b else 0)
-    return g * b * a ** ops.where((a == 0) & (b == 0), 0, b - 1)
-
-
-def _pow_by_exponent(g: Tensor, y: Tensor, a: Tensor | float, b: Tensor) -> Tensor:
-    base = a * ops.ones_like(b)
-    return g * y * ops.log(ops.where(base == 0, 1, base))  # 0 ** b does not change with b
-
-
-_pow = define_op(operator.pow, _pow_by_base, _pow_by_exponent, name="pow")
-
-
 def pow(x: TensorLike, y: TensorLike) -> Tensor:
     """Raise to a power element by element: ``x ** y``.
 
@@ -140,29 +180,6 @@ def pow(x: TensorLike, y: TensorLike) -> Tensor:
         Tensor([4., 9.])
     """
     return _pow(x, y)
-
-
-negative = define_op(operator.neg, lambda g, y, x: -g, name="negative")
-
-floor_divide = define_op(
-    operator.floordiv,
-    lambda g, y, a, b: ops.zeros_like(g),
-    lambda g, y, a, b: ops.zeros_like(g),
-    name="floor_divide",
-)
-
-remainder = define_op(
-    operator.mod, lambda g, y, a, b: g, lambda g, y, a, b: -g * (a // b), name="remainder"
-)
-
-
-_scale = define_op(
-    lambda x, factor, bias: x * factor + bias,
-    lambda g, y, x, factor, bias: g * factor,
-    lambda g, y, x, factor, bias: g * x,
-    lambda g, y, x, factor, bias: g,
-    name="scale",
-)
 
 
 def scale(
@@ -188,13 +205,6 @@ def scale(
         Tensor([4., 7.])
     """
     return _scale(x, scale, bias) if bias_after_scale else _scale(add(x, bias), scale, 0.0)
-
-
-def _add_all(first: Any, *rest: Any) -> Any:
-    return functools.reduce(operator.add, rest, first) if rest else first.copy()
-
-
-_add_n = Op("add_n", _add_all, lambda grads, outputs, inputs, needed: [grads[0]] * len(inputs))
 
 
 def add_n(inputs: Tensors) -> Tensor:

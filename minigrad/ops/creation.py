@@ -7,19 +7,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from minigrad import tensor
-from minigrad.autograd.graph import Gradients
+from minigrad._base.dtypes import DTypeLike, to_dtype
+from minigrad._base.variable import is_tensor, new_tensor, wrap
+from minigrad.autograd.op import Gradients
 from minigrad.device import to_place
-from minigrad.dtypes import DTypeLike, to_dtype
-from minigrad.ops.arguments import ShapeLike, TensorLike, as_tensor, to_shape
-from minigrad.spelling import explained
+from minigrad.ops.coercion import ShapeLike, TensorLike, as_tensor, to_shape
 from minigrad_kernels.arrays import library
 
 if TYPE_CHECKING:
     from minigrad.tensor import Tensor
 
 
-@explained
 def to_tensor(
     data: TensorLike,
     dtype: DTypeLike | None = None,
@@ -45,17 +43,16 @@ def to_tensor(
         >>> mg.to_tensor([1.0, 2.5], stop_gradient=False)
         Tensor([1. , 2.5], stop_gradient=False)
     """
-    return tensor.Tensor(data, dtype, place, stop_gradient)
+    return new_tensor(data, dtype, place, stop_gradient)
 
 
 def filled(shape: Sequence[int], value: float, dtype: DTypeLike | None, place: str) -> Tensor:
     """Make a tensor of one value, on a given device."""
     array = library(place).empty(shape, to_dtype(dtype))
-    array.fill(value.item() if isinstance(value, tensor.Tensor) else value)
-    return tensor.wrap(array)
+    array.fill(value.item() if is_tensor(value) else value)
+    return wrap(array)
 
 
-@explained
 def full(shape: ShapeLike, fill_value: float, dtype: DTypeLike | None = None) -> Tensor:
     """Make a tensor in which every element is the same.
 
@@ -78,7 +75,6 @@ def full(shape: ShapeLike, fill_value: float, dtype: DTypeLike | None = None) ->
     return filled(to_shape(shape), fill_value, dtype, to_place(None))
 
 
-@explained
 def zeros(shape: ShapeLike, dtype: DTypeLike | None = None) -> Tensor:
     """Make a tensor of zeros.
 
@@ -99,7 +95,6 @@ def zeros(shape: ShapeLike, dtype: DTypeLike | None = None) -> Tensor:
     return filled(to_shape(shape), 0, dtype, to_place(None))
 
 
-@explained
 def ones(shape: ShapeLike, dtype: DTypeLike | None = None) -> Tensor:
     """Make a tensor of ones.
 
@@ -119,7 +114,6 @@ def ones(shape: ShapeLike, dtype: DTypeLike | None = None) -> Tensor:
     return filled(to_shape(shape), 1, dtype, to_place(None))
 
 
-@explained
 def full_like(x: TensorLike, fill_value: float, dtype: DTypeLike | None = None) -> Tensor:
     """Make a tensor of one value, with the shape and device of another.
 
@@ -140,7 +134,6 @@ def full_like(x: TensorLike, fill_value: float, dtype: DTypeLike | None = None) 
     return filled(x._data.shape, fill_value, x.dtype if dtype is None else dtype, x.place)
 
 
-@explained
 def zeros_like(x: TensorLike, dtype: DTypeLike | None = None) -> Tensor:
     """Make a tensor of zeros, with the shape and device of another.
 
@@ -159,7 +152,6 @@ def zeros_like(x: TensorLike, dtype: DTypeLike | None = None) -> Tensor:
     return full_like(x, 0, dtype)
 
 
-@explained
 def ones_like(x: TensorLike, dtype: DTypeLike | None = None) -> Tensor:
     """Make a tensor of ones, with the shape and device of another.
 
@@ -183,7 +175,6 @@ def or_zeros(grads: Gradients, models: Sequence[Tensor]) -> list[Tensor]:
     return [zeros_like(x) if g is None else g for g, x in zip(grads, models, strict=True)]
 
 
-@explained
 def arange(
     start: float = 0, end: float | None = None, step: float = 1, dtype: DTypeLike | None = None
 ) -> Tensor:
@@ -214,10 +205,9 @@ def arange(
     ]
     if dtype is None and all(isinstance(n, int) for n in bounds):
         dtype = "int64"
-    return tensor.Tensor(np.arange(*bounds), to_dtype(dtype))
+    return new_tensor(np.arange(*bounds), to_dtype(dtype))
 
 
-@explained
 def linspace(start: float, stop: float, num: int, dtype: DTypeLike | None = None) -> Tensor:
     """Spread values evenly from one end to the other.
 
@@ -236,10 +226,9 @@ def linspace(start: float, stop: float, num: int, dtype: DTypeLike | None = None
         >>> mg.linspace(0, 1, 5)
         Tensor([0.  , 0.25, 0.5 , 0.75, 1.  ])
     """
-    return tensor.Tensor(np.linspace(float(start), float(stop), num), to_dtype(dtype))
+    return new_tensor(np.linspace(float(start), float(stop), num), to_dtype(dtype))
 
 
-@explained
 def eye(num_rows: int, num_columns: int | None = None, dtype: DTypeLike | None = None) -> Tensor:
     """Make a matrix with ones on its diagonal and zeros elsewhere.
 
@@ -259,4 +248,4 @@ def eye(num_rows: int, num_columns: int | None = None, dtype: DTypeLike | None =
         Tensor([[1., 0.],
                 [0., 1.]])
     """
-    return tensor.Tensor(np.eye(num_rows, num_columns, dtype=to_dtype(dtype)))
+    return new_tensor(np.eye(num_rows, num_columns, dtype=to_dtype(dtype)))

@@ -2,21 +2,58 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from minigrad import ranges
-from minigrad.autograd.op import Function, define_op
-from minigrad.ops.arguments import TensorLike, as_tensor
+from minigrad._base import validation
+from minigrad.autograd.primitive import Function, elementwise
+from minigrad.ops.coercion import TensorLike, as_tensor
 from minigrad.ops.creation import zeros_like
 from minigrad_kernels import special
 
 if TYPE_CHECKING:
     from minigrad.tensor import Tensor
 
-_exp = define_op(np.exp, lambda g, y, x: g * y, floating=True)
+_smooth = functools.partial(elementwise, floating=True)  # integers become floats first
+_ERF_SLOPE = 2 / math.sqrt(math.pi)  # at 0
+
+_exp = _smooth("exp", np.exp, lambda g, y, x: g * y, reads="y", on_arrays=True)
+_log = _smooth("log", np.log, lambda g, y, x: g / x, reads="x", on_arrays=True)
+_sqrt = _smooth("sqrt", np.sqrt, lambda g, y, x: g / (2 * y), reads="y", on_arrays=True)
+_tanh = _smooth("tanh", np.tanh, lambda g, y, x: g * (1 - y * y), reads="y", on_arrays=True)
+_sin = _smooth("sin", np.sin, lambda g, y, x: g * cos(x), reads="x")
+_cos = _smooth("cos", np.cos, lambda g, y, x: -g * sin(x), reads="x")
+_erf = _smooth("erf", special.erf, lambda g, y, x: g * exp(-x * x) * _ERF_SLOPE, reads="x")
+_abs = elementwise("abs", np.abs, lambda g, y, x: g * sign(x), reads="x")
+_sign = elementwise("sign", np.sign, lambda g, y, x: zeros_like(g))
+_square = elementwise(
+    "square", lambda x: x * x, lambda g, y, x: g * (2 * x), reads="x", on_arrays=True
+)
+_maximum = elementwise(
+    "maximum",
+    np.maximum,
+    lambda g, y, a, b: g * _share(a > b, a == b),
+    lambda g, y, a, b: g * _share(b > a, a == b),
+    reads="a b",
+)
+_minimum = elementwise(
+    "minimum",
+    np.minimum,
+    lambda g, y, a, b: g * _share(a < b, a == b),
+    lambda g, y, a, b: g * _share(b < a, a == b),
+    reads="a b",
+)
+_where: Function = elementwise(
+    "where",
+    lambda mask, a, b: np.where(mask, a, b),
+    None,
+    lambda g, y, mask, a, b: _where(mask, g, 0),
+    lambda g, y, mask, a, b: _where(mask, 0, g),
+    reads="mask",
+)
 
 
 def exp(x: TensorLike) -> Tensor:
@@ -36,9 +73,6 @@ def exp(x: TensorLike) -> Tensor:
     return _exp(x)
 
 
-_log = define_op(np.log, lambda g, y, x: g / x, floating=True)
-
-
 def log(x: TensorLike) -> Tensor:
     """Compute the natural logarithm of each element. 0 gives -inf, and less gives NaN.
 
@@ -54,9 +88,6 @@ def log(x: TensorLike) -> Tensor:
         Tensor([0.       , 0.6931472])
     """
     return _log(x)
-
-
-_sqrt = define_op(np.sqrt, lambda g, y, x: g / (2 * y), floating=True)
 
 
 def sqrt(x: TensorLike) -> Tensor:
@@ -93,9 +124,6 @@ def rsqrt(x: TensorLike) -> Tensor:
     return 1 / sqrt(x)
 
 
-_square = define_op(lambda x: x * x, lambda g, y, x: g * (2 * x), name="square")
-
-
 def square(x: TensorLike) -> Tensor:
     """Compute :math:`x^2` for each element.
 
@@ -111,9 +139,6 @@ def square(x: TensorLike) -> Tensor:
         Tensor([ 9., 16.])
     """
     return _square(x)
-
-
-_abs = define_op(np.abs, lambda g, y, x: g * sign(x), name="abs")
 
 
 def abs(x: TensorLike) -> Tensor:
@@ -133,9 +158,6 @@ def abs(x: TensorLike) -> Tensor:
     return _abs(x)
 
 
-_sign = define_op(np.sign, lambda g, y, x: zeros_like(g))
-
-
 def sign(x: TensorLike) -> Tensor:
     """Give -1, 0 or 1 for each element. Its slope is 0.
 
@@ -151,9 +173,6 @@ def sign(x: TensorLike) -> Tensor:
         Tensor([-1.,  0.,  1.])
     """
     return _sign(x)
-
-
-_sin = define_op(np.sin, lambda g, y, x: g * cos(x), floating=True)
 
 
 def sin(x: TensorLike) -> Tensor:
@@ -173,9 +192,6 @@ def sin(x: TensorLike) -> Tensor:
     return _sin(x)
 
 
-_cos = define_op(np.cos, lambda g, y, x: -g * sin(x), floating=True)
-
-
 def cos(x: TensorLike) -> Tensor:
     """Compute the cosine of each element.
 
@@ -193,9 +209,6 @@ def cos(x: TensorLike) -> Tensor:
     return _cos(x)
 
 
-_tanh = define_op(np.tanh, lambda g, y, x: g * (1 - y * y), floating=True)
-
-
 def tanh(x: TensorLike) -> Tensor:
     """Compute the hyperbolic tangent of each element, which lies between -1 and 1.
 
@@ -211,11 +224,6 @@ def tanh(x: TensorLike) -> Tensor:
         Tensor([0.       , 0.7615942])
     """
     return _tanh(x)
-
-
-_erf = define_op(
-    special.erf, lambda g, y, x: g * exp(-x * x) * (2 / math.sqrt(math.pi)), floating=True
-)
 
 
 def erf(x: TensorLike) -> Tensor:
@@ -242,13 +250,6 @@ def _share(wins: Tensor, ties: Tensor) -> Tensor:
     return wins + 0.5 * ties
 
 
-_maximum = define_op(
-    np.maximum,
-    lambda g, y, a, b: g * _share(a > b, a == b),
-    lambda g, y, a, b: g * _share(b > a, a == b),
-)
-
-
 def maximum(x: TensorLike, y: TensorLike) -> Tensor:
     """Take the larger of each pair of elements. A tie shares the gradient equally.
 
@@ -267,13 +268,6 @@ def maximum(x: TensorLike, y: TensorLike) -> Tensor:
     return _maximum(x, y)
 
 
-_minimum = define_op(
-    np.minimum,
-    lambda g, y, a, b: g * _share(a < b, a == b),
-    lambda g, y, a, b: g * _share(b < a, a == b),
-)
-
-
 def minimum(x: TensorLike, y: TensorLike) -> Tensor:
     """Take the smaller of each pair of elements. A tie shares the gradient equally.
 
@@ -290,15 +284,6 @@ def minimum(x: TensorLike, y: TensorLike) -> Tensor:
         Tensor([1., 3.])
     """
     return _minimum(x, y)
-
-
-_where: Function = define_op(
-    lambda mask, a, b: np.where(mask, a, b),
-    None,
-    lambda g, y, mask, a, b: _where(mask, g, 0),
-    lambda g, y, mask, a, b: _where(mask, 0, g),
-    name="where",
-)
 
 
 def where(condition: TensorLike, x: TensorLike, y: TensorLike) -> Tensor:
@@ -367,7 +352,7 @@ def clip(x: TensorLike, min: TensorLike | None = None, max: TensorLike | None = 
         Tensor([-1. ,  0.5,  1. ])
     """
     if isinstance(min, (int, float)) and isinstance(max, (int, float)):
-        ranges.in_order("min", min, "max", max)
+        validation.in_order("min", min, "max", max)
     x = as_tensor(x)
     x = x.clone() if min is None else where(x < min, min, x)
     return x if max is None else where(x > max, max, x)

@@ -8,13 +8,11 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from minigrad import tensor
-from minigrad.autograd.graph import Gradients
-from minigrad.autograd.observer import escape
-from minigrad.autograd.op import Op
+from minigrad._base.variable import is_tensor, new_tensor
+from minigrad.autograd.observer import graph_break
+from minigrad.autograd.op import Gradients, Op
 from minigrad.autograd.operands import common_place
-from minigrad.ops.arguments import TensorLike, as_tensor, to_axis
-from minigrad.spelling import explained
+from minigrad.ops.coercion import TensorLike, as_tensor, to_axis
 from minigrad_kernels.arrays import Array, add_at, device_of, library, to_host
 
 if TYPE_CHECKING:
@@ -24,35 +22,6 @@ if TYPE_CHECKING:
 # of the op, so that the graph holds and guards them like any other.
 Key: TypeAlias = tuple[Any, ...]
 IDS = "ids"
-
-
-def split_key(x: Tensor, index: Any) -> tuple[Key, list[Tensor]]:
-    """Take the arrays out of an index."""
-    key: list[Any] = []
-    ids: list[Tensor] = []
-    for part in index if isinstance(index, tuple) else (index,):
-        if isinstance(part, slice):
-            bounds = (part.start, part.stop, part.step)
-            key.append(slice(*[n if n is None else operator.index(n) for n in bounds]))
-        elif part is None or part is ... or isinstance(part, (int, np.integer)):
-            key.append(part)
-        else:
-            key.append(IDS)
-            ids.append(_index_tensor(x, part))
-    return tuple(key), ids
-
-
-def _index_tensor(x: Tensor, part: Any) -> Tensor:
-    if isinstance(part, tensor.Tensor):
-        ids = part
-    else:
-        ids = tensor.Tensor(part, "int64" if isinstance(part, list) and not part else None, x.place)
-    common_place([x, ids])
-    if ids.dtype.kind == "f":
-        raise TypeError(f"an index must hold integers or booleans, not {ids.dtype}")
-    if ids.dtype.kind == "b":
-        escape("indexing with a mask")  # the shape of the result depends on its values
-    return ids
 
 
 def whole_key(shape: Sequence[int], ids: Sequence[Array], key: Key) -> Key:
@@ -82,7 +51,7 @@ def _scatter(values: Array, *ids: Array, key: Key, shape: tuple[int, ...]) -> Ar
     return result
 
 
-def _pick_back(grads: Gradients, _: Any, inputs: list[Tensor], needed: Any, key: Key) -> Gradients:
+def _index_back(grads: Gradients, _: Any, inputs: list[Tensor], needed: Any, key: Key) -> Gradients:
     x, *ids = inputs
     return [_scatter_add(grads[0], *ids, key=key, shape=x._data.shape), *[None] * len(ids)]
 
@@ -91,19 +60,54 @@ def _scatter_back(
     grads: Gradients, _: Any, inputs: list[Tensor], needed: Any, key: Key, shape: Any
 ) -> Gradients:
     ids = inputs[1:]
-    return [pick(grads[0], *ids, key=key), *[None] * len(ids)]
+    return [index(grads[0], *ids, key=key), *[None] * len(ids)]
 
 
-pick = Op("index", lambda x, *ids, key: x[whole_key(x.shape, ids, key)], _pick_back)
-_scatter_add = Op("scatter_add", _scatter, _scatter_back)
+index = Op(
+    "index",
+    lambda x, *ids, key: x[whole_key(x.shape, ids, key)],
+    _index_back,
+    kind="view",
+    reads={},
+)
+_scatter_add = Op("scatter_add", _scatter, _scatter_back, reads={})
 
 
-def getitem(x: Tensor, index: Any) -> Tensor:
-    """``x[index]``, by numpy's rules."""
-    key, ids = split_key(x, index)
+def split_key(x: Tensor, index: Any) -> tuple[Key, list[Tensor]]:
+    """Take the arrays out of an index."""
+    key: list[Any] = []
+    ids: list[Tensor] = []
+    for part in index if isinstance(index, tuple) else (index,):
+        if isinstance(part, slice):
+            bounds = (part.start, part.stop, part.step)
+            key.append(slice(*[n if n is None else operator.index(n) for n in bounds]))
+        elif part is None or part is ... or isinstance(part, (int, np.integer)):
+            key.append(part)
+        else:
+            key.append(IDS)
+            ids.append(_index_tensor(x, part))
+    return tuple(key), ids
+
+
+def _index_tensor(x: Tensor, part: Any) -> Tensor:
+    if is_tensor(part):
+        ids = part
+    else:
+        ids = new_tensor(part, "int64" if isinstance(part, list) and not part else None, x.place)
+    common_place([x, ids])
+    if ids.dtype.kind == "f":
+        raise TypeError(f"an index must hold integers or booleans, not {ids.dtype}")
+    if ids.dtype.kind == "b":
+        graph_break("indexing with a mask")  # the shape of the result depends on its values
+    return ids
+
+
+def getitem(x: Tensor, subscript: Any) -> Tensor:
+    """``x[subscript]``, by numpy's rules."""
+    key, ids = split_key(x, subscript)
     if not ids and ... not in key:
         key += (...,)  # makes even a single element a view
-    picked: Tensor = pick(x, *ids, key=key)
+    picked: Tensor = index(x, *ids, key=key)
     return picked
 
 
@@ -114,7 +118,6 @@ def _positions(x: Tensor, index: TensorLike) -> Tensor:
     return ids
 
 
-@explained
 def gather(x: TensorLike, index: TensorLike, axis: int | None = None) -> Tensor:
     """Pick whole slices along an axis, such as rows of a matrix.
 
@@ -142,7 +145,6 @@ def gather(x: TensorLike, index: TensorLike, axis: int | None = None) -> Tensor:
     return x[(slice(None),) * to_axis(axis or 0, x.ndim) + (ids.flatten() if ids.ndim else ids,)]
 
 
-@explained
 def take_along_axis(arr: TensorLike, indices: TensorLike, axis: int) -> Tensor:
     """Pick elements along an axis, with other positions for each row.
 

@@ -7,25 +7,24 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from minigrad import ops
 from minigrad.autograd import operands
-from minigrad.autograd.op import Function, define_op
-from minigrad.ops.arguments import TensorLike, as_tensor
+from minigrad.autograd.primitive import Function, primitive, view
+from minigrad.ops.coercion import TensorLike, as_tensor
+from minigrad.ops.elementwise import where
 from minigrad.ops.shape import with_shape
 from minigrad_kernels import dense
 
 if TYPE_CHECKING:
     from minigrad.tensor import Tensor
 
-_swap: Function = define_op(
-    lambda x: x.swapaxes(-1, -2), lambda g, y, x: _swap(g), name="swap_last_axes"
-)
-
-_matmul: Function = define_op(
+_swap: Function = view("swap_last_axes", lambda x: x.swapaxes(-1, -2), lambda g, y, x: _swap(g))
+_matmul: Function = primitive(
+    "matmul",
     dense.matmul,
     lambda g, y, a, b: _matmul(g, _swap(b)),
     lambda g, y, a, b: _matmul(_swap(a), g),
-    name="matmul",
+    kind="matmul",
+    reads=["b", "a"],
 )
 
 
@@ -134,7 +133,7 @@ def tril(x: TensorLike, diagonal: int = 0) -> Tensor:
                 [1., 1., 0.]])
     """
     x = as_tensor(x)
-    return ops.where(_on_or_below(x, diagonal), x, False)
+    return where(_on_or_below(x, diagonal), x, False)
 
 
 def triu(x: TensorLike, diagonal: int = 0) -> Tensor:
@@ -155,4 +154,4 @@ def triu(x: TensorLike, diagonal: int = 0) -> Tensor:
                 [0., 0., 1.]])
     """
     x = as_tensor(x)
-    return ops.where(_on_or_below(x, diagonal - 1), False, x)
+    return where(_on_or_below(x, diagonal - 1), False, x)

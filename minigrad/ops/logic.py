@@ -7,25 +7,25 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from minigrad.autograd.op import define_op
-from minigrad.ops.arguments import TensorLike
+from minigrad.autograd.primitive import elementwise
+from minigrad.ops.coercion import TensorLike
 
 if TYPE_CHECKING:
     from minigrad.tensor import Tensor
 
 
-less = define_op(operator.lt, name="less")
-less_equal = define_op(operator.le, name="less_equal")
-greater = define_op(operator.gt, name="greater")
-greater_equal = define_op(operator.ge, name="greater_equal")
-both = define_op(operator.and_, name="and")
-either = define_op(operator.or_, name="or")
-just_one = define_op(operator.xor, name="xor")
-invert = define_op(operator.invert, name="not")
-_equal = define_op(operator.eq, name="equal")
-_isnan = define_op(np.isnan)
-_isfinite = define_op(np.isfinite)
-_isclose = define_op(np.isclose)
+less = elementwise("less", operator.lt)
+less_equal = elementwise("less_equal", operator.le)
+greater = elementwise("greater", operator.gt)
+greater_equal = elementwise("greater_equal", operator.ge)
+logical_and = elementwise("and", operator.and_)
+logical_or = elementwise("or", operator.or_)
+logical_xor = elementwise("xor", operator.xor)
+logical_not = elementwise("not", operator.invert)
+_equal = elementwise("equal", operator.eq)
+_isnan = elementwise("isnan", np.isnan)
+_isfinite = elementwise("isfinite", np.isfinite)
+_isclose = elementwise("isclose", np.isclose)
 
 
 def equal(x: TensorLike, y: TensorLike) -> Tensor:

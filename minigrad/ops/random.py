@@ -6,20 +6,40 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from minigrad import ops, ranges
-from minigrad.autograd.observer import escape
+from minigrad._base import validation
+from minigrad._base.conversion import to_array
+from minigrad._base.dtypes import DType, DTypeLike, to_dtype
+from minigrad.autograd.observer import graph_break
 from minigrad.autograd.op import Op
-from minigrad.conversion import to_array
 from minigrad.device import to_place
-from minigrad.dtypes import DType, DTypeLike, to_dtype
-from minigrad.ops.arguments import ShapeLike, TensorLike, as_tensor, to_ints, to_shape
-from minigrad.spelling import explained
+from minigrad.ops.arithmetic import add
+from minigrad.ops.coercion import ShapeLike, TensorLike, as_tensor, to_ints, to_shape
 from minigrad_kernels.arrays import Array, device_of, to_device, to_host
 
 if TYPE_CHECKING:
     from minigrad.tensor import Tensor
 
 generator = np.random.default_rng()  # the source of all of minigrad's randomness
+
+
+def _draw(kind: str, arguments: tuple[Any, ...], dtype: DType, place: str) -> Array:
+    return to_device(np.asarray(getattr(generator, kind)(*arguments), dtype), place)
+
+
+def _choose(weights: Array, count: int, replacement: bool) -> Array:
+    rows = np.atleast_2d(to_host(weights)).astype(np.float64)
+    if not (np.isfinite(rows) & (rows >= 0)).all():
+        raise ValueError("weights must be finite and not negative; apply softmax to logits first")
+    needed = 1 if replacement else count
+    if ((rows > 0).sum(axis=1) < needed).any():
+        raise ValueError(f"each row needs {needed} or more weights above 0")
+    picks = [generator.choice(len(row), count, replacement, row / row.sum()) for row in rows]
+    ids = np.array(picks, np.int64).reshape(*weights.shape[:-1], count)
+    return to_device(ids, device_of(weights))
+
+
+_random = Op("random", _draw, effect=True)
+_multinomial = Op("multinomial", _choose, effect=True)
 
 
 def seed(seed: int) -> None:
@@ -36,7 +56,7 @@ def seed(seed: int) -> None:
         >>> mg.equal(first, mg.rand([3]))
         Tensor([ True,  True,  True])
     """
-    escape("seed()")
+    graph_break("seed()")
     if not isinstance(seed, (int, np.integer)) or seed < 0:
         raise ValueError(f"a seed is an integer from 0 up, not {seed!r}")
     generator.bit_generator.state = np.random.PCG64(seed).state
@@ -56,7 +76,7 @@ def get_rng_state() -> dict[str, Any]:
         >>> mg.equal(first, mg.rand([2]))
         Tensor([ True,  True])
     """
-    escape("get_rng_state()")
+    graph_break("get_rng_state()")
     return dict(generator.bit_generator.state)
 
 
@@ -74,18 +94,11 @@ def set_rng_state(state: dict[str, Any]) -> None:
         >>> mg.randperm(5).tolist() == first
         True
     """
-    escape("set_rng_state()")
+    graph_break("set_rng_state()")
     try:
         generator.bit_generator.state = state
     except (KeyError, TypeError, ValueError):
         raise ValueError("the state must be one that get_rng_state() returned") from None
-
-
-def _draw(kind: str, arguments: tuple[Any, ...], dtype: DType, place: str) -> Array:
-    return to_device(np.asarray(getattr(generator, kind)(*arguments), dtype), place)
-
-
-_random = Op("random", _draw, effect=True)
 
 
 def draw(kind: str, *arguments: Any, dtype: DTypeLike | None, place: str | None = None) -> Tensor:
@@ -102,7 +115,6 @@ def _float_dtype(dtype: DTypeLike | None) -> DType:
     return to_dtype(dtype)
 
 
-@explained
 def rand(shape: ShapeLike, dtype: DTypeLike | None = None) -> Tensor:
     """Draw uniformly from 0 up to, but not including, 1.
 
@@ -123,7 +135,6 @@ def rand(shape: ShapeLike, dtype: DTypeLike | None = None) -> Tensor:
     return draw("random", to_shape(shape), _float_dtype(dtype), dtype=dtype)
 
 
-@explained
 def randn(shape: ShapeLike, dtype: DTypeLike | None = None) -> Tensor:
     """Draw from the normal distribution with mean 0 and standard deviation 1.
 
@@ -144,7 +155,6 @@ def randn(shape: ShapeLike, dtype: DTypeLike | None = None) -> Tensor:
     return draw("standard_normal", to_shape(shape), dtype=_float_dtype(dtype))
 
 
-@explained
 def uniform(
     shape: ShapeLike, dtype: DTypeLike | None = None, min: float = 0.0, max: float = 1.0
 ) -> Tensor:
@@ -166,11 +176,10 @@ def uniform(
         >>> mg.uniform([3], min=10.0, max=20.0)
         Tensor([16.369617, 12.697867, 10.409736])
     """
-    ranges.in_order("min", min, "max", max)
+    validation.in_order("min", min, "max", max)
     return draw("uniform", min, max, to_shape(shape), dtype=_float_dtype(dtype))
 
 
-@explained
 def normal(mean: TensorLike = 0.0, std: TensorLike = 1.0, shape: ShapeLike | None = None) -> Tensor:
     """Draw from a normal distribution. Gradients reach ``mean`` and ``std``.
 
@@ -191,12 +200,11 @@ def normal(mean: TensorLike = 0.0, std: TensorLike = 1.0, shape: ShapeLike | Non
     """
     if isinstance(std, (int, float)) and std < 0:
         raise ValueError(f"std must not be negative, but it is {std}")
-    model = ops.add(mean, std) * 1.0  # has the result's shape, dtype and device
+    model = add(mean, std) * 1.0  # has the result's shape, dtype and device
     sizes = to_shape(model.shape if shape is None else shape)
     return draw("standard_normal", sizes, dtype=model.dtype, place=model.place) * std + mean
 
 
-@explained
 def randint(
     low: int = 0, high: int | None = None, shape: ShapeLike = (1,), dtype: DTypeLike | None = None
 ) -> Tensor:
@@ -228,7 +236,6 @@ def randint(
     return draw("integers", low, high, to_shape(shape), dtype=dtype)
 
 
-@explained
 def randperm(n: int, dtype: DTypeLike = "int64") -> Tensor:
     """Shuffle the integers from 0 to n - 1.
 
@@ -246,21 +253,6 @@ def randperm(n: int, dtype: DTypeLike = "int64") -> Tensor:
         Tensor([2, 4, 3, 0, 1])
     """
     return draw("permutation", *to_shape(n), dtype=dtype)
-
-
-def _choose(weights: Array, count: int, replacement: bool) -> Array:
-    rows = np.atleast_2d(to_host(weights)).astype(np.float64)
-    if not (np.isfinite(rows) & (rows >= 0)).all():
-        raise ValueError("weights must be finite and not negative; apply softmax to logits first")
-    needed = 1 if replacement else count
-    if ((rows > 0).sum(axis=1) < needed).any():
-        raise ValueError(f"each row needs {needed} or more weights above 0")
-    picks = [generator.choice(len(row), count, replacement, row / row.sum()) for row in rows]
-    ids = np.array(picks, np.int64).reshape(*weights.shape[:-1], count)
-    return to_device(ids, device_of(weights))
-
-
-_multinomial = Op("multinomial", _choose, effect=True)
 
 
 def multinomial(x: TensorLike, num_samples: int = 1, replacement: bool = False) -> Tensor:

@@ -8,15 +8,49 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from minigrad import ops
-from minigrad.autograd.op import Function, define_op
-from minigrad.dtypes import DTypeLike
-from minigrad.ops.arguments import Axes, TensorLike, as_floats, as_tensor, to_axes, to_axis
-from minigrad.ops.shape import flip, spread, with_shape
-from minigrad.spelling import explained
+from minigrad._base.dtypes import DTypeLike
+from minigrad.autograd.primitive import Function, primitive, reduce
+from minigrad.ops.coercion import Axes, TensorLike, as_floats, as_tensor, to_axes, to_axis
+from minigrad.ops.elementwise import where
+from minigrad.ops.shape import broadcast, flip, with_shape
+from minigrad.ops.storage import cast
 
 if TYPE_CHECKING:
     from minigrad.tensor import Tensor
+
+
+def _kept(y: Tensor, x: Tensor, axis: Sequence[int]) -> Tensor:
+    """Put the reduced axes back into y with size 1, so that it broadcasts against x."""
+    if y.ndim in (0, x.ndim):
+        return y
+    return with_shape(y, [1 if i in axis else size for i, size in enumerate(x.shape)])
+
+
+def _to_winners(g: Tensor, y: Tensor, x: Tensor, axis: tuple[int, ...], keepdims: bool) -> Tensor:
+    """Share the gradient equally among the elements that equal the result."""
+    winners: Tensor = ((x == _kept(y, x, axis)) | x.isnan()).astype(x.dtype)
+    return winners * (_kept(g, x, axis) / _sum(winners, axis=axis, keepdims=True))
+
+
+_sum = reduce(
+    "sum",
+    lambda x, axis, keepdims: x.sum(axis=axis, keepdims=keepdims),
+    lambda g, y, x, axis, keepdims: broadcast(_kept(g, x, axis), x.shape),
+)
+_max = reduce(
+    "max", lambda x, axis, keepdims: x.max(axis=axis, keepdims=keepdims), _to_winners, reads="y x"
+)
+_min = reduce(
+    "min", lambda x, axis, keepdims: x.min(axis=axis, keepdims=keepdims), _to_winners, reads="y x"
+)
+_any = reduce("any", lambda x, axis, keepdims: x.any(axis=axis, keepdims=keepdims))
+_all = reduce("all", lambda x, axis, keepdims: x.all(axis=axis, keepdims=keepdims))
+_cumsum: Function = primitive(
+    "cumsum",
+    lambda x, axis: np.cumsum(x, axis=axis),
+    lambda g, y, x, axis: flip(_cumsum(flip(g, axis), axis=axis), axis),
+    kind="opaque",
+)
 
 
 def _reduce(op: Callable[..., Tensor], x: TensorLike, axis: Axes, keepdim: bool) -> Tensor:
@@ -28,26 +62,11 @@ def _axes(x: Tensor, axis: Axes) -> tuple[int, ...]:
     return to_axes(axis, x.ndim) or tuple(range(x.ndim))  # as in Paddle, [] means all
 
 
-def _kept(y: Tensor, x: Tensor, axis: Sequence[int]) -> Tensor:
-    """Put the reduced axes back into y with size 1, so that it broadcasts against x."""
-    if y.ndim in (0, x.ndim):
-        return y
-    return with_shape(y, [1 if i in axis else size for i, size in enumerate(x.shape)])
-
-
 def _summable(x: TensorLike, dtype: DTypeLike | None) -> Tensor:
-    x = as_tensor(x) if dtype is None else ops.cast(x, dtype)
+    x = as_tensor(x) if dtype is None else cast(x, dtype)
     return x if x.dtype.kind == "f" else x.astype("int64")
 
 
-_sum = define_op(
-    lambda x, axis, keepdims: x.sum(axis=axis, keepdims=keepdims),
-    lambda g, y, x, axis, keepdims: spread(_kept(g, x, axis), x.shape),
-    name="sum",
-)
-
-
-@explained
 def sum(
     x: TensorLike, axis: Axes = None, dtype: DTypeLike | None = None, keepdim: bool = False
 ) -> Tensor:
@@ -82,7 +101,6 @@ def sum_to(g: Tensor, shape: tuple[int, ...]) -> Tensor:
     return _sum(g, axis=stretched, keepdims=True) if stretched else g
 
 
-@explained
 def mean(x: TensorLike, axis: Axes = None, keepdim: bool = False) -> Tensor:
     """Average elements. The mean of booleans is the share of them that are true.
 
@@ -108,20 +126,6 @@ def _count(x: Tensor, axis: Axes) -> int:
     return math.prod([x.shape[i] for i in _axes(x, axis)])
 
 
-def _to_winners(g: Tensor, y: Tensor, x: Tensor, axis: tuple[int, ...], keepdims: bool) -> Tensor:
-    """Share the gradient equally among the elements that equal the result."""
-    winners: Tensor = ((x == _kept(y, x, axis)) | x.isnan()).astype(x.dtype)
-    return winners * (_kept(g, x, axis) / _sum(winners, axis=axis, keepdims=True))
-
-
-_max = define_op(
-    lambda x, axis, keepdims: x.max(axis=axis, keepdims=keepdims), _to_winners, name="max"
-)
-_min = define_op(
-    lambda x, axis, keepdims: x.min(axis=axis, keepdims=keepdims), _to_winners, name="min"
-)
-
-
 def _not_empty(x: TensorLike, axis: Axes, name: str) -> Tensor:
     x = as_tensor(x)
     if _count(x, axis) == 0:
@@ -129,7 +133,6 @@ def _not_empty(x: TensorLike, axis: Axes, name: str) -> Tensor:
     return x
 
 
-@explained
 def max(x: TensorLike, axis: Axes = None, keepdim: bool = False) -> Tensor:
     """Find the largest elements. Ties share the gradient equally.
 
@@ -150,7 +153,6 @@ def max(x: TensorLike, axis: Axes = None, keepdim: bool = False) -> Tensor:
     return _reduce(_max, _not_empty(x, axis, "max"), axis, keepdim)
 
 
-@explained
 def min(x: TensorLike, axis: Axes = None, keepdim: bool = False) -> Tensor:
     """Find the smallest elements. Ties share the gradient equally.
 
@@ -171,7 +173,6 @@ def min(x: TensorLike, axis: Axes = None, keepdim: bool = False) -> Tensor:
     return _reduce(_min, _not_empty(x, axis, "min"), axis, keepdim)
 
 
-@explained
 def var(x: TensorLike, axis: Axes = None, unbiased: bool = True, keepdim: bool = False) -> Tensor:
     r"""Compute the variance.
 
@@ -201,10 +202,9 @@ def var(x: TensorLike, axis: Axes = None, unbiased: bool = True, keepdim: bool =
 def _root(x: Tensor, p: float) -> Tensor:
     """Take the pth root, with a slope of 0 at 0 in place of infinity."""
     zero = x == 0
-    return ops.where(zero, 0, ops.where(zero, 1, x) ** (1 / p))
+    return where(zero, 0, where(zero, 1, x) ** (1 / p))
 
 
-@explained
 def std(x: TensorLike, axis: Axes = None, unbiased: bool = True, keepdim: bool = False) -> Tensor:
     """Compute the standard deviation: the square root of :api:`minigrad.var`.
 
@@ -227,7 +227,6 @@ def std(x: TensorLike, axis: Axes = None, unbiased: bool = True, keepdim: bool =
     return _root(var(x, axis, unbiased, keepdim), 2)
 
 
-@explained
 def norm(
     x: TensorLike, p: float | str | None = None, axis: Axes = None, keepdim: bool = False
 ) -> Tensor:
@@ -264,7 +263,6 @@ def norm(
     return _root(sum(x.square() if p == 2 else x.abs() ** p, axis, keepdim=keepdim), p)
 
 
-@explained
 def logsumexp(x: TensorLike, axis: Axes = None, keepdim: bool = False) -> Tensor:
     r"""Compute the logarithm of a sum of exponentials, without overflow.
 
@@ -286,19 +284,11 @@ def logsumexp(x: TensorLike, axis: Axes = None, keepdim: bool = False) -> Tensor
     """
     x = as_floats(x)
     top = max(x.detach(), axis, keepdim=True)  # any constant will do, so it needs no gradient
-    top = ops.where(top.isfinite(), top, 0)
+    top = where(top.isfinite(), top, 0)
     result = sum((x - top).exp(), axis, keepdim=True).log() + top
     return result if keepdim else result.squeeze(_axes(x, axis))
 
 
-_cumsum: Function = define_op(
-    lambda x, axis: np.cumsum(x, axis=axis),
-    lambda g, y, x, axis: flip(_cumsum(flip(g, axis), axis=axis), axis),
-    name="cumsum",
-)
-
-
-@explained
 def cumsum(x: TensorLike, axis: int | None = None, dtype: DTypeLike | None = None) -> Tensor:
     """Keep a running total.
 
@@ -323,11 +313,6 @@ def cumsum(x: TensorLike, axis: int | None = None, dtype: DTypeLike | None = Non
     return totals if dtype is None else totals.astype(dtype)
 
 
-_any = define_op(lambda x, axis, keepdims: x.any(axis=axis, keepdims=keepdims), name="any")
-_all = define_op(lambda x, axis, keepdims: x.all(axis=axis, keepdims=keepdims), name="all")
-
-
-@explained
 def any(x: TensorLike, axis: Axes = None, keepdim: bool = False) -> Tensor:
     """Tell whether some element is true, or not 0.
 
@@ -348,7 +333,6 @@ def any(x: TensorLike, axis: Axes = None, keepdim: bool = False) -> Tensor:
     return _reduce(_any, x, axis, keepdim)
 
 
-@explained
 def all(x: TensorLike, axis: Axes = None, keepdim: bool = False) -> Tensor:
     """Tell whether every element is true, or not 0.
 

@@ -7,17 +7,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from minigrad.autograd.op import define_op
-from minigrad.dtypes import DTypeLike
-from minigrad.ops.arguments import TensorLike, as_tensor, to_axes, to_axis
-from minigrad.spelling import explained
+from minigrad._base.dtypes import DTypeLike
+from minigrad.autograd.primitive import primitive, reduce
+from minigrad.ops.coercion import TensorLike, as_tensor, to_axes, to_axis
 
 if TYPE_CHECKING:
     from minigrad.tensor import Tensor
 
-_argmax = define_op(lambda x, axis: np.argmax(x, axis), name="argmax")
-_argmin = define_op(lambda x, axis: np.argmin(x, axis), name="argmin")
-_argsort = define_op(lambda x, axis: np.argsort(x, axis=axis, kind="stable"), name="argsort")
+_argmax = reduce("argmax", lambda x, axis: np.argmax(x, axis))
+_argmin = reduce("argmin", lambda x, axis: np.argmin(x, axis))
+_argsort = primitive(
+    "argsort", lambda x, axis: np.argsort(x, axis=axis, kind="stable"), kind="opaque"
+)
 
 
 def _position(op: Callable[..., Tensor], x: TensorLike, axis: int | None, keepdim: bool) -> Tensor:
@@ -29,7 +30,6 @@ def _position(op: Callable[..., Tensor], x: TensorLike, axis: int | None, keepdi
     return found.unsqueeze(axis) if keepdim else found
 
 
-@explained
 def argmax(
     x: TensorLike, axis: int | None = None, keepdim: bool = False, dtype: DTypeLike = "int64"
 ) -> Tensor:
@@ -53,7 +53,6 @@ def argmax(
     return _position(_argmax, x, axis, keepdim).astype(dtype)
 
 
-@explained
 def argmin(
     x: TensorLike, axis: int | None = None, keepdim: bool = False, dtype: DTypeLike = "int64"
 ) -> Tensor:
@@ -77,7 +76,6 @@ def argmin(
     return _position(_argmin, x, axis, keepdim).astype(dtype)
 
 
-@explained
 def argsort(x: TensorLike, axis: int = -1, descending: bool = False) -> Tensor:
     """Find the order that sorts the elements. Equal ones keep their order.
 
@@ -101,7 +99,6 @@ def argsort(x: TensorLike, axis: int = -1, descending: bool = False) -> Tensor:
     return x.shape[axis] - 1 - argsort(x.flip(axis), axis).flip(axis)
 
 
-@explained
 def topk(
     x: TensorLike, k: int, axis: int | None = None, largest: bool = True
 ) -> tuple[Tensor, Tensor]:

@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from minigrad import ops
-from minigrad.autograd.graph import Gradients
-from minigrad.autograd.op import Function, Op, define_op
+from minigrad.autograd.op import Gradients, Op
 from minigrad.autograd.operands import align
-from minigrad.ops.arguments import (
+from minigrad.autograd.primitive import Function, view
+from minigrad.ops.coercion import (
     Axes,
     ShapeLike,
     TensorLike,
@@ -23,15 +22,60 @@ from minigrad.ops.arguments import (
     to_ints,
     to_shape,
 )
-from minigrad.spelling import explained
+from minigrad.ops.creation import filled
 from minigrad_kernels.arrays import Array
 
 if TYPE_CHECKING:
     from minigrad.tensor import Tensor
 
-_reshape = define_op(
-    lambda x, shape: x.reshape(shape), lambda g, y, x, shape: with_shape(g, x.shape), name="reshape"
+
+def _repeat(x: Array, shape: tuple[int, ...]) -> Array:
+    result = np.empty_like(x, shape=shape, order="C")
+    result[...] = x
+    return result
+
+
+def _cut(x: Array, sizes: Sequence[int], axis: int) -> tuple[Array, ...]:
+    edges = itertools.pairwise(itertools.accumulate(sizes, initial=0))
+    return tuple(x[(slice(None),) * axis + (slice(start, stop),)] for start, stop in edges)
+
+
+def _concat_back(grads: Gradients, ys: Any, xs: list[Tensor], _: Any, axis: int) -> Gradients:
+    pieces: Gradients = _split(grads[0], sizes=tuple(x.shape[axis] for x in xs), axis=axis)
+    return pieces
+
+
+def _split_back(grads: Gradients, ys: list[Tensor], *_: Any, sizes: Any, axis: int) -> Gradients:
+    used = next(g for g in grads if g is not None)
+    pieces = [
+        filled(y.shape, 0, used.dtype, used.place) if g is None else g
+        for g, y in zip(grads, ys, strict=True)
+    ]
+    return [_concat(*pieces, axis=axis)]
+
+
+def _cut_margins(g: Tensor, y: Tensor, x: Tensor, margins: Any, value: float) -> Tensor:
+    return g[tuple(slice(m[0], m[0] + size) for m, size in zip(margins, x.shape, strict=True))]
+
+
+_reshape = view(
+    "reshape", lambda x, shape: x.reshape(shape), lambda g, y, x, shape: with_shape(g, x.shape)
 )
+_transpose: Function = view(
+    "transpose",
+    lambda x, perm: x.transpose(perm),
+    lambda g, y, x, perm: _transpose(g, perm=tuple(map(perm.index, range(len(perm))))),
+)
+_flip: Function = view(
+    "flip", lambda x, axes: np.flip(x, axes).copy(), lambda g, y, x, axes: _flip(g, axes=axes)
+)
+# The walk sums each gradient back to its input's shape, so the rule has nothing left to do.
+_broadcast = view("broadcast_to", _repeat, lambda g, y, x, shape: g)
+pad = view("pad", lambda x, margins, value: np.pad(x, margins, constant_values=value), _cut_margins)
+_concat = Op(
+    "concat", lambda *xs, axis: np.concatenate(xs, axis=axis), _concat_back, kind="view", reads={}
+)
+_split = Op("split", _cut, _split_back, kind="view", reads={})
 
 
 def with_shape(x: Tensor, shape: Sequence[int]) -> Tensor:
@@ -39,7 +83,6 @@ def with_shape(x: Tensor, shape: Sequence[int]) -> Tensor:
     return _reshape(x, shape=tuple(shape))
 
 
-@explained
 def reshape(x: TensorLike, shape: ShapeLike) -> Tensor:
     """Give the same elements, in the same order, another shape.
 
@@ -66,7 +109,6 @@ def reshape(x: TensorLike, shape: ShapeLike) -> Tensor:
     return with_shape(x, sizes)
 
 
-@explained
 def flatten(x: TensorLike, start_axis: int = 0, stop_axis: int = -1) -> Tensor:
     """Merge neighbouring axes into one.
 
@@ -91,7 +133,6 @@ def flatten(x: TensorLike, start_axis: int = 0, stop_axis: int = -1) -> Tensor:
     return with_shape(x, [*sizes[:start], math.prod(sizes[start:stop]), *sizes[stop:]])
 
 
-@explained
 def squeeze(x: TensorLike, axis: Axes = None) -> Tensor:
     """Remove axes of size 1.
 
@@ -113,7 +154,6 @@ def squeeze(x: TensorLike, axis: Axes = None) -> Tensor:
     return with_shape(x, [size for i, size in enumerate(x.shape) if size != 1 or i not in axes])
 
 
-@explained
 def unsqueeze(x: TensorLike, axis: int | Sequence[int]) -> Tensor:
     """Insert axes of size 1.
 
@@ -137,14 +177,6 @@ def unsqueeze(x: TensorLike, axis: int | Sequence[int]) -> Tensor:
     return with_shape(x, sizes)
 
 
-_transpose: Function = define_op(
-    lambda x, perm: x.transpose(perm),
-    lambda g, y, x, perm: _transpose(g, perm=tuple(map(perm.index, range(len(perm))))),
-    name="transpose",
-)
-
-
-@explained
 def transpose(x: TensorLike, perm: Sequence[int]) -> Tensor:
     """Put the axes in another order.
 
@@ -167,12 +199,6 @@ def transpose(x: TensorLike, perm: Sequence[int]) -> Tensor:
     return _transpose(x, perm=axes)
 
 
-_flip: Function = define_op(
-    lambda x, axes: np.flip(x, axes).copy(), lambda g, y, x, axes: _flip(g, axes=axes), name="flip"
-)
-
-
-@explained
 def flip(x: TensorLike, axis: int | Sequence[int]) -> Tensor:
     """Reverse the order of the elements along some axes.
 
@@ -192,22 +218,11 @@ def flip(x: TensorLike, axis: int | Sequence[int]) -> Tensor:
     return _flip(x, axes=axes) if (axes := to_axes(axis, x.ndim)) else x.clone()
 
 
-def _repeat(x: Array, shape: tuple[int, ...]) -> Array:
-    result = np.empty_like(x, shape=shape, order="C")
-    result[...] = x
-    return result
-
-
-# The walk sums each gradient back to its input's shape, so the rule has nothing left to do.
-_broadcast = define_op(_repeat, lambda g, y, x, shape: g, name="broadcast_to")
-
-
-def spread(x: Tensor, shape: Sequence[int]) -> Tensor:
+def broadcast(x: Tensor, shape: Sequence[int]) -> Tensor:
     """Broadcast to a shape that is known to fit."""
     return x if x.shape == shape else _broadcast(x, shape=tuple(shape))
 
 
-@explained
 def broadcast_to(x: TensorLike, shape: ShapeLike) -> Tensor:
     """Repeat along new leading axes and along axes of size 1. ``expand`` is another name for it.
 
@@ -231,13 +246,12 @@ def broadcast_to(x: TensorLike, shape: ShapeLike) -> Tensor:
     fits = all(old == 1 or new in (old, -1) for old, new in pairs)
     if added < 0 or not fits or any(size < 0 for size in sizes):
         raise ValueError(f"cannot broadcast shape {x.shape} to {list(given)}")
-    return x.clone() if x.shape == sizes else spread(x, sizes)
+    return x.clone() if x.shape == sizes else broadcast(x, sizes)
 
 
 expand = broadcast_to
 
 
-@explained
 def tile(x: TensorLike, repeat_times: ShapeLike) -> Tensor:
     """Lay copies of a tensor side by side.
 
@@ -262,31 +276,12 @@ def tile(x: TensorLike, repeat_times: ShapeLike) -> Tensor:
     return with_shape(copies, [count * size for count, size in pairs])
 
 
-def _cut(x: Array, sizes: Sequence[int], axis: int) -> tuple[Array, ...]:
-    edges = itertools.pairwise(itertools.accumulate(sizes, initial=0))
-    return tuple(x[(slice(None),) * axis + (slice(start, stop),)] for start, stop in edges)
-
-
-def _concat_back(grads: Gradients, ys: Any, xs: list[Tensor], _: Any, axis: int) -> Gradients:
-    pieces: Gradients = _split(grads[0], sizes=tuple(x.shape[axis] for x in xs), axis=axis)
-    return pieces
-
-
-def _split_back(grads: Gradients, ys: list[Tensor], *_: Any, sizes: Any, axis: int) -> Gradients:
-    return [_concat(*ops.or_zeros(grads, ys), axis=axis)]
-
-
-_concat = Op("concat", lambda *xs, axis: np.concatenate(xs, axis=axis), _concat_back)
-_split = Op("split", _cut, _split_back)
-
-
 def _several(x: Sequence[TensorLike], name: str) -> list[Tensor]:
     if not isinstance(x, (list, tuple)) or not x:
         raise TypeError(f"{name} takes a list of one or more tensors, as in {name}([a, b])")
     return [as_tensor(piece) for piece in align(*x)]
 
 
-@explained
 def concat(x: Sequence[TensorLike], axis: int = 0) -> Tensor:
     """Join tensors along an axis that they have.
 
@@ -311,7 +306,6 @@ def concat(x: Sequence[TensorLike], axis: int = 0) -> Tensor:
     return joined
 
 
-@explained
 def stack(x: Sequence[TensorLike], axis: int = 0) -> Tensor:
     """Join tensors along a new axis.
 
@@ -335,7 +329,6 @@ def stack(x: Sequence[TensorLike], axis: int = 0) -> Tensor:
     return concat([unsqueeze(piece, axis) for piece in pieces], axis)
 
 
-@explained
 def split(x: TensorLike, num_or_sections: int | Sequence[int], axis: int = 0) -> list[Tensor]:
     """Cut a tensor into pieces along an axis.
 

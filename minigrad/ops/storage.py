@@ -2,21 +2,55 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from minigrad.autograd.op import Function, Op, define_op
+from minigrad._base.conversion import to_array
+from minigrad._base.dtypes import DTypeLike, to_dtype
+from minigrad.autograd.graph import Edges
+from minigrad.autograd.op import Gradients, Op
+from minigrad.autograd.primitive import Function, elementwise, primitive
 from minigrad.device import to_place
-from minigrad.dtypes import DTypeLike, to_dtype
-from minigrad.ops.arguments import TensorLike, as_tensor
+from minigrad.ops.coercion import TensorLike, as_tensor
 from minigrad_kernels import arrays
+from minigrad_kernels.arrays import Array
 
 if TYPE_CHECKING:
     from minigrad.tensor import Tensor
 
+
+def _refuse(grads: Gradients, ys: Any, xs: list[Tensor], needed: Edges, why: str) -> Gradients:
+    if any(position > 0 for position in needed):
+        raise RuntimeError(
+            f"{why}, so it has no JVP or higher derivative. Write it in minigrad's ops, from the "
+            "gradient, the inputs and the outputs alone."
+        )
+    return [grads[0], *[None] * len(xs[1:])]
+
+
+def _convert(x: Any, dtype: DTypeLike | None, place: str) -> Array:
+    return arrays.to_device(to_array(getattr(x, "_array", x), dtype), place)
+
+
+_clone = elementwise("clone", lambda x: x.copy(), lambda g, y, x: g, on_arrays=True)
+mark_loss = elementwise("identity_loss", lambda x: x.copy(), lambda g, y, x: g, floating=True)
+_move: Function = primitive(
+    "to",
+    arrays.to_device,
+    lambda g, y, x, device: _move(g, device=x.place),
+    kind="opaque",
+    reads="x",
+)
 # The walk casts each gradient back to its input's dtype, so the rule has nothing left to do.
-_cast = Op("cast", lambda x, dtype: x.astype(dtype), lambda grads, *_, dtype: grads)
+_cast = Op(
+    "cast", lambda x, dtype: x.astype(dtype), lambda gs, *_, dtype: gs, kind="elementwise", reads={}
+)
+_detach = Op("detach", lambda x: x[...], kind="view")
+# Passes its first input on, and fails if that is ever differentiated by one of the others.
+tripwire = Op("tripwire", lambda g, *hidden, why: g[...], _refuse)
+# An ndarray argument of a static function, or its stand-in while that is traced, as a tensor.
+from_numpy = Op("to_tensor", _convert)
 
 
 def cast(x: TensorLike, dtype: DTypeLike) -> Tensor:
@@ -37,11 +71,6 @@ def cast(x: TensorLike, dtype: DTypeLike) -> Tensor:
     x, dtype = as_tensor(x), to_dtype(dtype)
     result: Tensor = x if x._data.dtype == dtype else _cast(x, dtype=dtype)
     return result
-
-
-_move: Function = define_op(
-    arrays.to_device, lambda g, y, x, device: _move(g, device=x.place), name="to"
-)
 
 
 def to(x: Tensor, device: str | DTypeLike | None = None, dtype: DTypeLike | None = None) -> Tensor:
@@ -75,15 +104,9 @@ def cpu(x: Tensor) -> Tensor:
     return to(x, "cpu")
 
 
-_clone = define_op(lambda x: x.copy(), lambda g, y, x: g, name="clone")
-
-
 def clone(x: Tensor) -> Tensor:
     """Copy the values into new, contiguous memory. Gradients flow back through the copy."""
     return _clone(x)
-
-
-_detach = Op("detach", lambda x: x[...])
 
 
 def detach(x: Tensor) -> Tensor:
@@ -109,9 +132,6 @@ def shares_memory(a: Tensor, b: Tensor) -> bool:
         (True, False, False)
     """
     return a.place == b.place and bool(np.shares_memory(a._data, b._data))
-
-
-mark_loss = define_op(lambda x: x.copy(), lambda g, y, x: g, name="identity_loss", floating=True)
 
 
 def identity_loss(x: TensorLike, reduction: str | int = "none") -> Tensor:

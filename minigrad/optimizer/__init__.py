@@ -1,9 +1,6 @@
 """Optimizers turn gradients into updates of the parameters."""
 
-import functools
-from typing import TYPE_CHECKING
-
-from minigrad import spelling
+from minigrad import _hints
 from minigrad.optimizer import lr
 from minigrad.optimizer.adam import Adam, Adamax, AdamW, DecoupledWeightDecay
 from minigrad.optimizer.base import Optimizer
@@ -22,5 +19,4 @@ __all__ = [
     "lr",
 ]
 
-if not TYPE_CHECKING:
-    __getattr__ = functools.partial(spelling.missing, __name__)
+_hints.attach(__name__)

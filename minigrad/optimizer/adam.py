@@ -3,16 +3,16 @@
 from collections.abc import Callable, Container
 
 from minigrad.nn.clip import GradientClip
-from minigrad.optimizer.base import Decay, Optimizer, penalty
-from minigrad.optimizer.fused import Call, FusedOptimizer
+from minigrad.optimizer.base import Optimizer
+from minigrad.optimizer.builtin import BuiltinOptimizer, Call
 from minigrad.optimizer.groups import Parameters, Settings, Slot, WeightDecay
+from minigrad.optimizer.plan import Decay, penalty
 from minigrad.optimizer.scheduler import LRScheduler
 from minigrad.regularizer import Regularizer
-from minigrad.spelling import explained
 from minigrad_kernels import formulas
 
 
-class Adam(FusedOptimizer):
+class Adam(BuiltinOptimizer):
     r"""Divide the mean of the recent gradients by their size: the usual first choice.
 
     It is from `Kingma and Ba (2015) <https://arxiv.org/abs/1412.6980>`__, and :chapter:`7` derives
@@ -53,7 +53,6 @@ class Adam(FusedOptimizer):
         array([ 0.9, 99.9], dtype=float32)
     """
 
-    @explained
     def __init__(
         self,
         learning_rate: float | LRScheduler = 0.001,
@@ -163,7 +162,6 @@ class AdamW(DecoupledWeightDecay, Adam):
         array([ 0.85, 94.9 ], dtype=float32)
     """
 
-    @explained
     def __init__(
         self,
         learning_rate: float | LRScheduler = 0.001,
@@ -192,7 +190,7 @@ class AdamW(DecoupledWeightDecay, Adam):
             self._decay(slot)  # refuse a regularizer now, not at the first step
 
 
-class Adamax(FusedOptimizer):
+class Adamax(BuiltinOptimizer):
     r"""Adam with a slowly fading maximum in place of the mean square. See :chapter:`7`.
 
     It is from section 7 of `Kingma and Ba (2015) <https://arxiv.org/abs/1412.6980>`__.
@@ -229,7 +227,6 @@ class Adamax(FusedOptimizer):
         array([ 0.9, 99.9], dtype=float32)
     """
 
-    @explained
     def __init__(
         self,
         learning_rate: float | LRScheduler = 0.001,

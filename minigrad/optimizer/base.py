@@ -3,40 +3,26 @@
 import copy
 import warnings
 from collections.abc import Iterator, Sequence, ValuesView
-from typing import Any, NamedTuple
+from typing import Any
 
-from minigrad import ranges, spelling
-from minigrad.autograd import writes
+from minigrad import _hints
+from minigrad._base import validation
+from minigrad._base.variable import wrap
+from minigrad.autograd import grads as stored
+from minigrad.autograd import versions
 from minigrad.autograd.mode import no_grad
-from minigrad.autograd.observer import escape
+from minigrad.autograd.observer import graph_break
+from minigrad.autograd.reverse import was_loss
 from minigrad.nn.clip import GradientClip
 from minigrad.optimizer.groups import Parameters, Settings, Slot, WeightDecay, read_groups
+from minigrad.optimizer.plan import Batch, Decay, Grads, penalty
 from minigrad.optimizer.scheduler import LRScheduler
-from minigrad.regularizer import L1Decay
-from minigrad.tensor import Tensor, wrap
+from minigrad.tensor import Tensor
 from minigrad_kernels import formulas
 from minigrad_kernels.arrays import Array
 
 
-class Decay(NamedTuple):
-    """How strongly a parameter is pulled towards zero, in each of the three ways."""
-
-    l1: float = 0.0
-    l2: float = 0.0
-    decoupled: float = 0.0
-
-    def at(self, lr: float) -> tuple[float, float, float]:
-        """Give the settings of ``formulas.decay``."""
-        return self.l1, self.l2, 1 - lr * self.decoupled
-
-
-def penalty(regularizer: Any) -> Decay:
-    """Read a regularizer, a number or None."""
-    coeff = ranges.number("a regularizer", getattr(regularizer, "coeff", regularizer or 0))
-    return Decay(l1=coeff) if isinstance(regularizer, L1Decay) else Decay(l2=coeff)
-
-
-class Optimizer(spelling.Teaching, names="Optimizer"):
+class Optimizer(_hints.Hinted, names="Optimizer"):
     r"""The base of all optimizers. A new one writes ``update``, as :chapter:`7` shows.
 
     A step clips the gradients, adds the decay term, and then updates. It skips a parameter that
@@ -71,9 +57,8 @@ class Optimizer(spelling.Teaching, names="Optimizer"):
     """
 
     _rule_settings: Settings | None = None  # a built-in rule's own, which a group may replace
-    _has_stepped = False
+    _has_stepped = _has_written = False
 
-    @spelling.explained
     def __init__(
         self,
         learning_rate: float | LRScheduler = 0.001,
@@ -94,7 +79,7 @@ class Optimizer(spelling.Teaching, names="Optimizer"):
                 f"Write {owner}(learning_rate=0.001, parameters=net.parameters())."
             )
         if not isinstance(learning_rate, LRScheduler):
-            learning_rate = ranges.number("learning_rate", learning_rate)
+            learning_rate = validation.number("learning_rate", learning_rate)
         self.name, self._rate, self._rate_was_set = name, learning_rate, False
         shared = {"learning_rate": 1.0, "weight_decay": weight_decay, "grad_clip": grad_clip}
         self._groups = read_groups(parameters, shared | (self._rule_settings or {}), owner)
@@ -119,50 +104,57 @@ class Optimizer(spelling.Teaching, names="Optimizer"):
 
     def step(self) -> None:
         """Update every parameter from its gradient."""
-        escape("optimizer.step()")
+        graph_break("optimizer.step()")
         self._apply([None if p._grad is None else p._grad._data for p in self._parameters])
 
     def _apply(self, gradients: Sequence[Array | None]) -> None:
         """Take one step, given an array or None for each of ``_parameters``."""
-        grads: list[Array] = [
-            None if g is None or p._source is None else g.ravel()
-            for p, g in zip(self._parameters, gradients, strict=True)
-        ]
+        grads = {
+            i: g.ravel()
+            for i, g in enumerate(gradients)
+            if g is not None and self._parameters[i]._edge  # it has a gradient, and is not frozen
+        }
         for group in self._groups:
-            if group and (clip := group[0].settings["grad_clip"]):
-                _clip_group(clip, group, grads)
-        self._update_all(grads)
+            _clip_group(group, grads)
+        lr = self.get_lr()
+        for batch in self._plan_batches([self._slots[i] for i in grads]):
+            self._decay_and_update(batch, grads, lr * batch.multiplier)
+        if grads and not self._has_stepped:
+            self._check_first_step()
 
-    def _update_all(self, grads: list[Array]) -> None:
-        """Decay and update the parameters, one at a time."""
-        wrote = []
-        for slot, g in zip(self._slots, grads, strict=True):
-            if g is None:
-                continue
-            param, lr, decay = slot.param, self.get_lr() * self._multiplier(slot), self._decay(slot)
-            if decay.l1 or decay.l2:
-                _, g = formulas.decay(param._data.ravel(), g, *decay.at(lr))
-            with no_grad():
-                if decay.decoupled:
-                    param *= 1 - lr * decay.decoupled
-                slot.state = _beside(param, slot.state)
-                grad = wrap(g.reshape(param._data.shape).copy())
-                before = writes.latest
-                returned = self.update(param, grad, slot.state, lr)  # type: ignore[func-returns-value]
-            if returned is not None and returned is not param:
-                raise TypeError("update() returns nothing: it writes in place, with param -= ...")
-            wrote.append(writes.last_write(param._data) > before)
-        if wrote and not self._has_stepped:
-            self._has_stepped = True
-            if not any(wrote):
-                warnings.warn(
-                    f"{type(self).__name__}.update changed no parameter in its first step. "
-                    "`param = param - ...` only rebinds a name: write `param -= ...`.",
-                    stacklevel=4,
-                )
+    def _plan_batches(self, slots: list[Slot]) -> Sequence[Batch]:
+        """Say which parameters are updated together. ``update`` takes them one at a time."""
+        return [Batch([slot], self._multiplier(slot), self._decay(slot)) for slot in slots]
+
+    def _decay_and_update(self, batch: Batch, grads: Grads, lr: float) -> None:
+        (slot,), decay = batch.slots, batch.decay
+        param, g = slot.param, grads[slot.index]
+        if decay.l1 or decay.l2:
+            _, g = formulas.decay(param._data.ravel(), g, *decay.at(lr))
+        with no_grad():
+            if decay.decoupled:
+                param *= 1 - lr * decay.decoupled
+            slot.state = _like_param(param, slot.state)
+            grad = wrap(g.reshape(param._data.shape).copy())
+            before = versions.latest
+            returned = self.update(param, grad, slot.state, lr)  # type: ignore[func-returns-value]
+        if returned is not None and returned is not param:
+            raise TypeError("update() returns nothing: it writes in place, with param -= ...")
+        self._has_written |= versions.last_write(param._data) > before
+
+    def _check_first_step(self) -> None:
+        self._has_stepped = True
+        if not self._has_written:
+            warnings.warn(
+                f"{type(self).__name__}.update changed no parameter in its first step. "
+                "`param = param - ...` only rebinds a name: write `param -= ...`.",
+                stacklevel=4,
+            )
 
     def _multiplier(self, slot: Slot) -> float:
-        own = ranges.number("a parameter's learning_rate", getattr(slot.param, "learning_rate", 1))
+        own = validation.number(
+            "a parameter's learning_rate", getattr(slot.param, "learning_rate", 1)
+        )
         return own * float(slot.settings["learning_rate"])
 
     def _decay(self, slot: Slot) -> Decay:
@@ -177,7 +169,7 @@ class Optimizer(spelling.Teaching, names="Optimizer"):
         """
         if not isinstance(loss, Tensor):
             raise TypeError(f"the loss must be a Tensor, not {type(loss).__name__}")
-        if not (loss._source and loss._source[0].tap(loss._source[1]).was_loss):
+        if not was_loss(loss):
             loss.backward()
         self.step()
 
@@ -189,15 +181,7 @@ class Optimizer(spelling.Teaching, names="Optimizer"):
                 moving a parameter that the next batch does not use. False sets them to None,
                 which is faster, and such a parameter is skipped. Default: True.
         """
-        escape("clearing a gradient")
-        if set_to_zero:
-            grads = [p._grad._data for p in self._parameters if p._grad is not None]
-            writes.note_write(*grads)
-            for g in grads:
-                g.fill(0)
-        else:
-            for param in self._parameters:
-                param._grad = None
+        stored.clear(self._parameters, set_to_zero)
 
     clear_gradients = clear_grad
 
@@ -205,7 +189,7 @@ class Optimizer(spelling.Teaching, names="Optimizer"):
 
     def get_lr(self) -> float:
         """Give the learning rate now, before any group's or parameter's multiplier."""
-        escape("optimizer.get_lr()")
+        graph_break("optimizer.get_lr()")
         return self._rate() if isinstance(self._rate, LRScheduler) else self._rate
 
     def set_lr(self, value: float) -> None:
@@ -217,13 +201,13 @@ class Optimizer(spelling.Teaching, names="Optimizer"):
         Raises:
             RuntimeError: A scheduler is in charge of the rate.
         """
-        escape("optimizer.set_lr()")
+        graph_break("optimizer.set_lr()")
         if isinstance(self._rate, LRScheduler):
             raise RuntimeError(
                 f"the learning rate comes from the {type(self._rate).__name__}. Call its step(), "
                 "or build the optimizer with a number as its learning_rate."
             )
-        self._rate, self._rate_was_set = ranges.number("the learning rate", value), True
+        self._rate, self._rate_was_set = validation.number("the learning rate", value), True
 
     # Stopping and resuming
 
@@ -233,7 +217,7 @@ class Optimizer(spelling.Teaching, names="Optimizer"):
         That is each parameter's state, the scheduler's, and a rate given to ``set_lr``.
         Parameters are known by their position, so their names may differ when it is loaded.
         """
-        escape("optimizer.state_dict()")
+        graph_break("optimizer.state_dict()")
         saved = {
             "optimizer": type(self).__name__,
             "shapes": [list(param.shape) for param in self._parameters],
@@ -253,10 +237,10 @@ class Optimizer(spelling.Teaching, names="Optimizer"):
         Raises:
             ValueError: The state does not fit. Nothing has been changed.
         """
-        escape("optimizer.set_state_dict()")
+        graph_break("optimizer.set_state_dict()")
         self._check_saved(state_dict)
         saved = zip(self._parameters, state_dict["state"], strict=True)
-        states = [_beside(param, copy.deepcopy(state)) for param, state in saved]
+        states = [_like_param(param, copy.deepcopy(state)) for param, state in saved]
         if isinstance(self._rate, LRScheduler):
             self._rate.set_state_dict(state_dict["LR_Scheduler"])
         elif "learning_rate" in state_dict:
@@ -294,20 +278,22 @@ class Optimizer(spelling.Teaching, names="Optimizer"):
             )
 
 
-def _clip_group(clip: GradientClip, group: list[Slot], grads: list[Array]) -> None:
-    """Put clipped gradients in the list, in place of a group's own."""
-    wanted = [slot.index for slot in group if getattr(slot.param, "need_clip", True)]
-    if chosen := [i for i in wanted if grads[i] is not None]:
-        for i, g in zip(chosen, clip._clip([grads[i] for i in chosen]), strict=True):
-            grads[i] = g
+def _clip_group(group: list[Slot], grads: Grads) -> None:
+    """Put clipped gradients in place of a group's own, if it has a limit."""
+    if group and (clip := group[0].settings["grad_clip"]):
+        chosen = [
+            s.index for s in group if s.index in grads and getattr(s.param, "need_clip", True)
+        ]
+        if chosen:
+            grads.update(zip(chosen, clip._clip([grads[i] for i in chosen]), strict=True))
 
 
-def _beside(param: Tensor, value: Any) -> Any:
+def _like_param(param: Tensor, value: Any) -> Any:
     """Bring the tensors in some state to the parameter's device and, if floats, to its dtype."""
     if type(value) is dict:
-        return {key: _beside(param, item) for key, item in value.items()}
+        return {key: _like_param(param, item) for key, item in value.items()}
     if type(value) in (list, tuple):
-        return type(value)(_beside(param, item) for item in value)
+        return type(value)(_like_param(param, item) for item in value)
     if isinstance(value, Tensor):
         return value.to(param.place, param.dtype if value.dtype.kind == "f" else None)
     return value

@@ -1,14 +1,13 @@
 """The rules that led up to Adam. Their arithmetic is in ``minigrad_kernels.formulas``."""
 
 from minigrad.nn.clip import GradientClip
-from minigrad.optimizer.fused import Call, FusedOptimizer
+from minigrad.optimizer.builtin import BuiltinOptimizer, Call
 from minigrad.optimizer.groups import Parameters, Settings, WeightDecay
 from minigrad.optimizer.scheduler import LRScheduler
-from minigrad.spelling import explained
 from minigrad_kernels import formulas
 
 
-class SGD(FusedOptimizer):
+class SGD(BuiltinOptimizer):
     r"""Stochastic gradient descent: step against the gradient. See :chapter:`7`.
 
     It goes back to `Robbins and Monro (1951) <https://doi.org/10.1214/aoms/1177729586>`__.
@@ -36,7 +35,6 @@ class SGD(FusedOptimizer):
         Tensor([ 0.8, 80. ], stop_gradient=False)
     """
 
-    @explained
     def __init__(
         self,
         learning_rate: float | LRScheduler = 0.001,
@@ -52,7 +50,7 @@ class SGD(FusedOptimizer):
         return formulas.sgd, (lr,)
 
 
-class Momentum(FusedOptimizer):
+class Momentum(BuiltinOptimizer):
     r"""Gather speed where the gradients agree, and lose it where they do not. See :chapter:`7`.
 
     The rule is as in `Sutskever et al. (2013) <https://proceedings.mlr.press/v28/sutskever13.html>`__,
@@ -87,7 +85,6 @@ class Momentum(FusedOptimizer):
         Tensor([ 0.71, 99.71])
     """
 
-    @explained
     def __init__(
         self,
         learning_rate: float | LRScheduler = 0.001,
@@ -109,7 +106,7 @@ class Momentum(FusedOptimizer):
         return formulas.momentum, (lr, settings["momentum"], settings["use_nesterov"])
 
 
-class Adagrad(FusedOptimizer):
+class Adagrad(BuiltinOptimizer):
     r"""Slow each weight down by all the gradient that it has ever had. See :chapter:`7`.
 
     It suits rare features, but its steps only shrink. It is from
@@ -138,7 +135,6 @@ class Adagrad(FusedOptimizer):
         array([ 0.5, 99.5], dtype=float32)
     """
 
-    @explained
     def __init__(
         self,
         learning_rate: float | LRScheduler,
@@ -163,7 +159,7 @@ class Adagrad(FusedOptimizer):
         return formulas.adagrad, (lr, settings["epsilon"])
 
 
-class RMSProp(FusedOptimizer):
+class RMSProp(BuiltinOptimizer):
     r"""Divide each gradient by its recent size. See :chapter:`7`.
 
     It is from Hinton's lectures; the centred form is in
@@ -204,7 +200,6 @@ class RMSProp(FusedOptimizer):
         array([ 0.8, 99.8], dtype=float32)
     """
 
-    @explained
     def __init__(
         self,
         learning_rate: float | LRScheduler,

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-from minigrad import ranges
+from minigrad._base import validation
 from minigrad.nn.clip import GradientClip
 from minigrad.regularizer import Regularizer
 from minigrad.tensor import Tensor
@@ -90,5 +90,5 @@ def _checked(name: str, value: Any) -> Any:
             raise TypeError(f"{name} must be True or False, not {type(value).__name__}")
         return bool(value)
     if name in ("beta1", "beta2", "rho"):
-        return ranges.number(name, value, below=1)
-    return ranges.number(name, value)
+        return validation.number(name, value, below=1)
+    return validation.number(name, value)

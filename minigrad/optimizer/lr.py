@@ -1,14 +1,12 @@
 """Schedulers change the learning rate as training goes on. Those here are formulas of a count."""
 
 import bisect
-import functools
 import math
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
-from minigrad import ranges, spelling
+from minigrad import _hints
+from minigrad._base import validation
 from minigrad.optimizer.scheduler import LinearWarmup, LRScheduler, ReduceOnPlateau
-from minigrad.spelling import explained
 
 __all__ = [
     "CosineAnnealingDecay",
@@ -33,7 +31,7 @@ LearningRateDecay = LRScheduler
 def _rising(name: str, counts: Sequence[int]) -> list[int]:
     if not hasattr(counts, "__len__"):
         raise TypeError(f"{name} must be a list of counts, such as [30, 60], not {counts!r}")
-    checked = [ranges.count(f"each of {name}", count, low=0) for count in counts]
+    checked = [validation.count(f"each of {name}", count, low=0) for count in counts]
     if checked != sorted(set(checked)):
         raise ValueError(f"{name} must rise, with no count twice, but they are {checked}")
     return checked
@@ -62,12 +60,11 @@ class StepDecay(LRScheduler):
         0.1
     """
 
-    @explained
     def __init__(
         self, learning_rate: float, step_size: int, gamma: float = 0.1, *, verbose: bool = False
     ) -> None:
-        self.step_size = ranges.count("step_size", step_size)
-        self.gamma = ranges.number("gamma", gamma)
+        self.step_size = validation.count("step_size", step_size)
+        self.gamma = validation.number("gamma", gamma)
         super().__init__(learning_rate, verbose=verbose)
 
     def get_lr(self) -> float:
@@ -95,7 +92,6 @@ class MultiStepDecay(LRScheduler):
         0.01
     """
 
-    @explained
     def __init__(
         self,
         learning_rate: float,
@@ -105,7 +101,7 @@ class MultiStepDecay(LRScheduler):
         verbose: bool = False,
     ) -> None:
         self.milestones = _rising("milestones", milestones)
-        self.gamma = ranges.number("gamma", gamma)
+        self.gamma = validation.number("gamma", gamma)
         super().__init__(learning_rate, verbose=verbose)
 
     def get_lr(self) -> float:
@@ -115,9 +111,8 @@ class MultiStepDecay(LRScheduler):
 class _GammaDecay(LRScheduler):
     """A schedule with one setting."""
 
-    @explained
     def __init__(self, learning_rate: float, gamma: float, *, verbose: bool = False) -> None:
-        self.gamma = ranges.number("gamma", gamma)
+        self.gamma = validation.number("gamma", gamma)
         super().__init__(learning_rate, verbose=verbose)
 
 
@@ -216,12 +211,11 @@ class PiecewiseDecay(LRScheduler):
         0.2
     """
 
-    @explained
     def __init__(
         self, boundaries: Sequence[int], values: Sequence[float], *, verbose: bool = False
     ) -> None:
         self.boundaries = _rising("boundaries", boundaries)
-        self.values = [ranges.number("each of values", value) for value in values]
+        self.values = [validation.number("each of values", value) for value in values]
         if len(values) != len(boundaries) + 1:
             raise ValueError(
                 f"{len(boundaries)} boundaries need {len(boundaries) + 1} values, not {len(values)}"
@@ -258,7 +252,6 @@ class PolynomialDecay(LRScheduler):
         0.2
     """
 
-    @explained
     def __init__(
         self,
         learning_rate: float,
@@ -269,8 +262,11 @@ class PolynomialDecay(LRScheduler):
         *,
         verbose: bool = False,
     ) -> None:
-        self.decay_steps, self.cycle = ranges.count("decay_steps", decay_steps), cycle
-        self.end_lr, self.power = ranges.number("end_lr", end_lr), ranges.number("power", power)
+        self.decay_steps, self.cycle = validation.count("decay_steps", decay_steps), cycle
+        self.end_lr, self.power = (
+            validation.number("end_lr", end_lr),
+            validation.number("power", power),
+        )
         super().__init__(learning_rate, verbose=verbose)
 
     def get_lr(self) -> float:
@@ -307,12 +303,11 @@ class NoamDecay(LRScheduler):
         0.2236
     """
 
-    @explained
     def __init__(
         self, d_model: int, warmup_steps: int, learning_rate: float = 1.0, *, verbose: bool = False
     ) -> None:
-        self.d_model = ranges.count("d_model", d_model)
-        self.warmup_steps = ranges.count("warmup_steps", warmup_steps)
+        self.d_model = validation.count("d_model", d_model)
+        self.warmup_steps = validation.count("warmup_steps", warmup_steps)
         super().__init__(learning_rate, verbose=verbose)
 
     def get_lr(self) -> float:
@@ -346,11 +341,13 @@ class CosineAnnealingDecay(LRScheduler):
         0.0
     """
 
-    @explained
     def __init__(
         self, learning_rate: float, T_max: int, eta_min: float = 0, *, verbose: bool = False
     ) -> None:
-        self.T_max, self.eta_min = ranges.count("T_max", T_max), ranges.number("eta_min", eta_min)
+        self.T_max, self.eta_min = (
+            validation.count("T_max", T_max),
+            validation.number("eta_min", eta_min),
+        )
         super().__init__(learning_rate, verbose=verbose)
 
     def get_lr(self) -> float:
@@ -379,7 +376,6 @@ class LambdaDecay(LRScheduler):
         0.2
     """
 
-    @explained
     def __init__(
         self, learning_rate: float, lr_lambda: Callable[[int], float], *, verbose: bool = False
     ) -> None:
@@ -392,5 +388,4 @@ class LambdaDecay(LRScheduler):
         return self.base_lr * self.lr_lambda(self.last_epoch)
 
 
-if not TYPE_CHECKING:
-    __getattr__ = functools.partial(spelling.missing, __name__)
+_hints.attach(__name__)

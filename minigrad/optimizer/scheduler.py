@@ -3,12 +3,12 @@
 import math
 from typing import Any, ClassVar
 
-from minigrad import ranges
-from minigrad.autograd.observer import escape
-from minigrad.spelling import Teaching, explained
+from minigrad import _hints
+from minigrad._base import validation
+from minigrad.autograd.observer import graph_break
 
 
-class LRScheduler(Teaching, names="LRScheduler"):
+class LRScheduler(_hints.Hinted, names="LRScheduler"):
     r"""The base of all schedulers, also named ``LearningRateDecay``. A new one writes ``get_lr``.
 
     Give a scheduler to an optimizer as its ``learning_rate``, and call the scheduler's ``step()``
@@ -41,7 +41,6 @@ class LRScheduler(Teaching, names="LRScheduler"):
     # The attributes that change, and the types that they may have.
     _state: ClassVar[dict[str, Any]] = {"last_epoch": int, "last_lr": float | int}
 
-    @explained
     def __init__(
         self, learning_rate: float = 0.1, last_epoch: int = -1, verbose: bool = False
     ) -> None:
@@ -50,12 +49,12 @@ class LRScheduler(Teaching, names="LRScheduler"):
                 "a scheduler takes a number, not the optimizer. Build the scheduler first, and "
                 "give it to the optimizer as its learning_rate."
             )
-        self.base_lr = self.last_lr = ranges.number("learning_rate", learning_rate)
+        self.base_lr = self.last_lr = validation.number("learning_rate", learning_rate)
         self.verbose = verbose
-        self._move_to(ranges.count("last_epoch", last_epoch, low=-1) + 1)
+        self._move_to(validation.count("last_epoch", last_epoch, low=-1) + 1)
 
     def __call__(self) -> float:
-        escape("reading a scheduler's rate")
+        graph_break("reading a scheduler's rate")
         return self.last_lr
 
     def get_lr(self) -> float:
@@ -68,12 +67,14 @@ class LRScheduler(Teaching, names="LRScheduler"):
         Args:
             epoch (int | None, optional): A count to jump to instead. Default: None.
         """
-        escape("scheduler.step()")
-        self._move_to(self.last_epoch + 1 if epoch is None else ranges.count("epoch", epoch, low=0))
+        graph_break("scheduler.step()")
+        self._move_to(
+            self.last_epoch + 1 if epoch is None else validation.count("epoch", epoch, low=0)
+        )
 
     def _move_to(self, t: int) -> None:
         self.last_epoch = t
-        self.last_lr = ranges.number(f"the rate of {type(self).__name__}", self.get_lr())
+        self.last_lr = validation.number(f"the rate of {type(self).__name__}", self.get_lr())
         if self.verbose:
             print(f"{type(self).__name__}, step {t}: the learning rate is {self.last_lr:g}")
 
@@ -87,7 +88,7 @@ class LRScheduler(Teaching, names="LRScheduler"):
         Args:
             state_dict (dict[str, Any]): What ``state_dict()`` gave, on a scheduler built alike.
         """
-        escape("scheduler.set_state_dict()")
+        graph_break("scheduler.set_state_dict()")
         self._check_saved(state_dict)
         for name in self._state:
             setattr(self, name, state_dict[name])
@@ -134,7 +135,6 @@ class LinearWarmup(LRScheduler):
         1.0
     """
 
-    @explained
     def __init__(
         self,
         learning_rate: float | LRScheduler,
@@ -147,9 +147,9 @@ class LinearWarmup(LRScheduler):
         if isinstance(learning_rate, ReduceOnPlateau):
             raise TypeError("LinearWarmup has no metric to give to ReduceOnPlateau; use one alone")
         self.inner = learning_rate if isinstance(learning_rate, LRScheduler) else None
-        self.warmup_steps = ranges.count("warmup_steps", warmup_steps, low=0)
-        self.start_lr = ranges.number("start_lr", start_lr)
-        self.end_lr = ranges.number("end_lr", end_lr)
+        self.warmup_steps = validation.count("warmup_steps", warmup_steps, low=0)
+        self.start_lr = validation.number("start_lr", start_lr)
+        self.end_lr = validation.number("end_lr", end_lr)
         base = end_lr if isinstance(learning_rate, LRScheduler) else learning_rate
         super().__init__(base, verbose=verbose)
 
@@ -210,7 +210,6 @@ class ReduceOnPlateau(LRScheduler):
         "cooldown_counter": int,
     }
 
-    @explained
     def __init__(
         self,
         learning_rate: float,
@@ -224,14 +223,14 @@ class ReduceOnPlateau(LRScheduler):
         epsilon: float = 1e-8,
         verbose: bool = False,
     ) -> None:
-        self.mode = ranges.choice("mode", mode, "min", "max")
-        self.threshold_mode = ranges.choice("threshold_mode", threshold_mode, "rel", "abs")
-        self.factor = ranges.number("factor", factor, below=1)
-        self.patience = ranges.count("patience", patience, low=0)
-        self.threshold = ranges.number("threshold", threshold)
-        self.cooldown = ranges.count("cooldown", cooldown, low=0)
-        self.min_lr = ranges.number("min_lr", min_lr)
-        self.epsilon = ranges.number("epsilon", epsilon)
+        self.mode = validation.choice("mode", mode, "min", "max")
+        self.threshold_mode = validation.choice("threshold_mode", threshold_mode, "rel", "abs")
+        self.factor = validation.number("factor", factor, below=1)
+        self.patience = validation.count("patience", patience, low=0)
+        self.threshold = validation.number("threshold", threshold)
+        self.cooldown = validation.count("cooldown", cooldown, low=0)
+        self.min_lr = validation.number("min_lr", min_lr)
+        self.epsilon = validation.number("epsilon", epsilon)
         self.best: float | None = None
         self.num_bad_epochs = self.cooldown_counter = 0
         super().__init__(learning_rate, verbose=verbose)

@@ -8,13 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.autograd.graph import Node, Source
+from minigrad.autograd.grads import owners
+from minigrad.autograd.graph import Edge, Node
+from minigrad.autograd.reverse import was_loss
+from minigrad.autograd.saved import Dropped
 from minigrad.autograd.walk import backward_order
 from minigrad.tensor import Tensor
 from minigrad.viz.diagram import FOLDED, Arrow, Box, Diagram, summarise
+from minigrad.viz.dry_run import DryRun, Step, Values
 from minigrad.viz.picture import Picture, Slides
 from minigrad.viz.program import diagram_of
-from minigrad.viz.rehearsal import Rehearsal, Step, Values
 from minigrad_kernels.arrays import Array, to_host
 
 _FREED = "backward() freed values and inner gradients; retain_graph=True keeps them."
@@ -63,11 +66,11 @@ def draw(
         return Picture._of(summarise(diagram_of(tensor), max_boxes))
     graph = _Graph(tensor, names, max_boxes)
     gradients, notes = graph.stored_gradients(), list(graph.diagram.notes)
-    if tensor._source is None:
+    if tensor._edge is None:
         notes.append(_CONSTANT)
     elif any(node.freed for node in graph.order):
         notes.append(_FREED)
-    elif (tap := (graph.order[0].taps or {}).get(tensor._source[1])) and tap.was_loss:
+    elif was_loss(tensor):
         totals = _repeat_backward(graph, gradients)
         gradients = totals | gradients
         notes += [] if totals else [_STORED]
@@ -102,13 +105,13 @@ def draw_backward(
         True
     """
     graph = _Graph(tensor, names, max_boxes)
-    if tensor._source is None:
+    if tensor._edge is None:
         raise RuntimeError("there is no walk to draw: this tensor depends on no trainable tensor")
-    rehearsal = Rehearsal(tensor, graph.order, graph.diagram.boxes)
-    steps: list[tuple[Hashable, Step]] = [(step.node, step) for step in rehearsal.steps]
+    dry_run = DryRun(tensor, graph.order, graph.diagram.boxes)
+    steps: list[tuple[Hashable, Step]] = [(step.node, step) for step in dry_run.steps]
     if FOLDED in graph.diagram.boxes:
-        steps.append((FOLDED, Step(graph.order[0], totals=rehearsal.totals)))
-    hooked = any(tap.hooks for node in graph.order for tap in (node.taps or {}).values())
+        steps.append((FOLDED, Step(graph.order[0], totals=dry_run.totals)))
+    hooked = any(hooks for node in graph.order for hooks in (node.hooks or {}).values())
     notes = (*graph.diagram.notes, *["Hooks are left out of this walk."] * hooked)
     arrows, slides = graph.diagram.arrows, []
     for number, (key, step) in enumerate(steps):
@@ -128,15 +131,14 @@ class _Graph:
             raise TypeError(f"only a Tensor has a graph to draw, not a {type(y).__name__}")
         if not isinstance(names, (Mapping, type(None))):
             raise TypeError(f"names must be a dict like {{'x': x}}, not a {type(names).__name__}")
-        self.y, self.order = y, backward_order([y._source[0]]) if y._source else []
+        self.y, self.order = y, backward_order([y._edge[0]]) if y._edge else []
         self._named: dict[Hashable, tuple[str | None, Tensor]] = {}
         for node in self.order:
-            for index, tap in (node.taps or {}).items():
-                if tap.keeper and (x := tap.keeper()) is not None and x._source == (node, index):
-                    self._named[node, index] = x.name, x
+            for index, x in owners(node).items():
+                self._named[node, index] = x.name, x
         for name, x in [(y.name, y), *(names or {}).items()]:
             if isinstance(x, Tensor) and not str(name).startswith("_"):  # as in a notebook's _
-                self._named[x._source or id(x._data)] = name, x
+                self._named[x._edge or id(x._data)] = name, x
         self._constants: dict[Hashable, Any] = {}
         self._used: dict[Node, set[int]] = {node: set() for node in self.order}
         skeleton = summarise(self._skeleton(), max_boxes)
@@ -145,19 +147,18 @@ class _Graph:
         self.diagram = replace(skeleton, boxes=boxes)
 
     def _skeleton(self) -> Diagram:
-        if self.y._source is None:
+        if self.y._edge is None:
             self._constants[id(self.y._data)] = self.y._data
             return Diagram({id(self.y._data): Box("", "constant")}, [])
-        self._used[self.y._source[0]].add(self.y._source[1])
+        self._used[self.y._edge[0]].add(self.y._edge[1])
         boxes: dict[Hashable, Box] = {}
         arrows = []
         for node in reversed(self.order):
-            for position, (source, value) in enumerate(zip_longest(node.sources, node.inputs)):
-                if source:
-                    self._used[source[0]].add(source[1])
-                    arrows.append(Arrow(source[0], node))
-                elif hasattr(value, "dtype") or isinstance(value, (int, float)):
-                    key = id(value) if hasattr(value, "dtype") else (node, "input", position)
+            for position in sorted({*node.edges, *range(len(node.inputs))}):
+                if edge := node.edges.get(position):
+                    self._used[edge[0]].add(edge[1])
+                    arrows.append(Arrow(edge[0], node))
+                elif key := _constant_key(value := node.inputs[position], node, position):
                     self._constants[key], boxes[key] = value, Box("", "constant")
                     arrows.append(Arrow(key, node))
             if node.op is None:
@@ -177,10 +178,10 @@ class _Graph:
             return box
         names: list[str] = []
         lines: list[str] = []
-        for source in self._outputs(key):
-            name, x = self._named.get(source, (None, None))
+        for edge in self._outputs(key):
+            name, x = self._named.get(edge, (None, None))
             names += [str(name)] if name else []
-            array = key.outputs[source[1]] if x is None else x._data
+            array = key.outputs[edge[1]] if x is None else x._data
             lines += describe(array) if array is not None else ()
         if len(self._used[key]) > _OUTPUTS:
             lines.append(f"… {len(self._used[key]):,} outputs")
@@ -188,32 +189,41 @@ class _Graph:
         title += f" = {box.title}" if names and key.op else ""
         return replace(box, title=title, lines=tuple(lines))
 
-    def _outputs(self, node: Node) -> list[Source]:
+    def _outputs(self, node: Node) -> list[Edge]:
         return [(node, index) for index in sorted(self._used[node])[:_OUTPUTS]]
 
-    def stored_gradients(self) -> dict[Source, Values]:
+    def stored_gradients(self) -> dict[Edge, Values]:
         """Read the ``.grad`` of each tensor in the picture that has one."""
         nodes = [key for key in self.diagram.boxes if isinstance(key, Node)]
         kept = {s: self._named[s][1] for n in nodes for s in self._outputs(n) if s in self._named}
-        return {source: x.grad.numpy() for source, x in kept.items() if x.grad is not None}
+        return {edge: x.grad.numpy() for edge, x in kept.items() if x.grad is not None}
 
-    def boxes_with(self, gradients: Mapping[Source, Values]) -> dict[Hashable, Box]:
+    def boxes_with(self, gradients: Mapping[Edge, Values]) -> dict[Hashable, Box]:
         """Write gradients into the boxes."""
         boxes = dict(self.diagram.boxes)
         for key, box in boxes.items():
             if isinstance(key, Node):
-                found = [gradients[source] for source in self._outputs(key) if source in gradients]
+                found = [gradients[edge] for edge in self._outputs(key) if edge in gradients]
                 boxes[key] = replace(box, gradients=tuple(r for g in found for r in _gradient(g)))
         return boxes
 
 
-def _repeat_backward(graph: _Graph, stored: dict[Source, Values]) -> dict[Source, Values]:
+def _constant_key(value: Any, node: Node, position: int) -> Hashable:
+    """Give an array one box for all its uses, and a number one for each. None gets no box."""
+    if isinstance(value, Dropped):
+        return id(value.array if value.array() is None else value.array())
+    if hasattr(value, "dtype"):
+        return id(value)
+    return (node, "input", position) if isinstance(value, (int, float)) else None
+
+
+def _repeat_backward(graph: _Graph, stored: dict[Edge, Values]) -> dict[Edge, Values]:
     """Find the inner gradients, unless hooks, a seed or other walks made the stored ones differ."""
     with contextlib.suppress(RuntimeError):  # an array has been overwritten since
-        totals = Rehearsal(graph.y, graph.order, graph.diagram.boxes).totals
-        for source, g in stored.items():
+        totals = DryRun(graph.y, graph.order, graph.diagram.boxes).totals
+        for edge, g in stored.items():
             noise = 1e-5 * np.nanmax(np.abs(g), initial=0)
-            if not np.allclose(totals.get(source, 0), g, 1e-4, noise, equal_nan=True):
+            if not np.allclose(totals.get(edge, 0), g, 1e-4, noise, equal_nan=True):
                 return {}
         return totals
     return {}
@@ -222,9 +232,8 @@ def _repeat_backward(graph: _Graph, stored: dict[Source, Values]) -> dict[Source
 def _send(arrows: list[Arrow], key: Hashable, step: Step) -> list[Arrow]:
     """Turn round the arrows along which a step sends gradients, and write small ones on them."""
     sent: dict[Hashable, list[Values]] = {}
-    for source, g in zip(step.node.sources, step.sent, strict=False):
-        if source and g is not None:
-            sent.setdefault(source[0], []).append(g)
+    for position, g in step.sent.items():
+        sent.setdefault(step.node.edges[position][0], []).append(g)
     turned = []
     for arrow in arrows:
         waiting = sent.get(arrow.tail)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from minigrad.autograd.mode import no_grad
-from minigrad.ops.arguments import TensorLike, to_axis
+from minigrad.ops.coercion import TensorLike, to_axis
 from minigrad.tensor import Tensor
 
 if TYPE_CHECKING:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable
 from typing import Any
 
-from minigrad.jit.program import Value
+from minigrad.jit.ir import Value
 from minigrad.jit.static import StaticFunction
 from minigrad.viz.diagram import Arrow, Box, Diagram
 

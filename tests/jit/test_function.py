@@ -162,7 +162,7 @@ def test_the_graph_of_a_static_call_is_guarded_and_freed():
     for _ in range(2):
         x = leaf([1.0])
         y = static(x)
-        array = weakref.ref(y._source[0].outputs[-1][1])
+        array = weakref.ref(y._edge[0].outputs[-1][1])
         y.backward()
         assert array() is None
     y = static(x)

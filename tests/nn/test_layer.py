@@ -8,7 +8,7 @@ import pytest
 import minigrad as mg
 from minigrad import nn
 from minigrad.autograd.observer import Observer
-from minigrad.nn import initializer, strays
+from minigrad.nn import initializer, unregistered
 
 
 class Net(nn.Layer):
@@ -203,7 +203,7 @@ def test_hooks_may_replace_inputs_and_outputs():
     class Escapes(Observer):
         count = 0
 
-        def _saw_escape(self, what, x):
+        def _saw_graph_break(self, what, x):
             self.count += 1
 
     net = Holder()
@@ -262,7 +262,7 @@ def test_each_item_is_looked_at_once(monkeypatch):
     net = Holder(history=list(range(100)))
     net(0)
     looked_at = []
-    monkeypatch.setattr(strays, "_refuse_strays", lambda *args: looked_at.append(args[2]))
+    monkeypatch.setattr(unregistered, "_refuse", lambda *args: looked_at.append(args[3]))
     net(0)
     net.history.append(100)
     net(0)

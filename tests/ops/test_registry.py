@@ -10,9 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import minigrad as mg
-import minigrad.jit  # it has an op too, and is loaded only on first use
 from minigrad.autograd.observer import Observer
-from minigrad.autograd.op import REGISTRY, Op
+from minigrad.autograd.op import Op
 from tests.support import op_cases
 
 for module in pkgutil.iter_modules(op_cases.__path__):
@@ -29,10 +28,10 @@ class Seen(Observer):
 
 
 def built_in_ops():
-    """The registry, less the ops that tests have defined."""
+    """The ops that minigrad's modules hold."""
     modules = [m for name, m in sys.modules.items() if name.startswith("minigrad.")]
     held = [getattr(value, "op", value) for m in modules for value in vars(m).values()]
-    return {op for op in held if isinstance(op, Op) and op in REGISTRY}
+    return {op for op in held if isinstance(op, Op)}
 
 
 def flat(result):

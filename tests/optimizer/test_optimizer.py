@@ -223,7 +223,7 @@ def test_state_follows_a_layer_that_moves(kind, accelerator):
 
 def test_a_step_is_one_escape_round_the_method_that_a_static_graph_calls():
     class Listener(Observer):
-        def _saw_escape(self, what, x):
+        def _saw_graph_break(self, what, x):
             heard.append(what)
 
     heard, a, b = [], leaf([1.0, 2.0]), leaf([1.0, 2.0])

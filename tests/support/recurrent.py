@@ -45,7 +45,7 @@ class Calls(Observer):
     def _saw_op(self, op, inputs, settings, outputs):
         self.ops.append((op.name, inputs, outputs))
 
-    def _saw_escape(self, what, x):
+    def _saw_graph_break(self, what, x):
         self.escapes.append(what)
 
     def of(self, name):

@@ -1,4 +1,4 @@
-"""The compiled twins of the functions that surround an LSTM in a language model."""
+"""The compiled versions of the functions that surround an LSTM in a language model."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Recurrent layers: one step (cells), the loops around it (unroll), and the fused LSTM."""
+"""Recurrent layers and cells. Their steps and loops are in ``minigrad.ops.recurrent``."""
 
 from minigrad.nn.recurrent.cells import GRUCell, LSTMCell, SimpleRNNCell
 from minigrad.nn.recurrent.layers import GRU, LSTM, SimpleRNN

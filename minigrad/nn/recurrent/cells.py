@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import ClassVar
 
-from minigrad import ranges
-from minigrad.nn.arguments import aligned
+from minigrad._base import validation
+from minigrad.nn.inputs import aligned
 from minigrad.nn.layer import Layer
 from minigrad.nn.parameter import Attr
-from minigrad.nn.recurrent import arguments, steps
-from minigrad.nn.recurrent.unroll import State
-from minigrad.ops.arguments import TensorLike
-from minigrad.spelling import explained
+from minigrad.nn.recurrent import checks
+from minigrad.ops.coercion import TensorLike
+from minigrad.ops.recurrent import steps
+from minigrad.ops.recurrent.unroll import State
 from minigrad.tensor import Tensor
 from minigrad_kernels.layout import Weights
 
@@ -29,7 +29,6 @@ class CellBase(Layer):
     bias_ih: Tensor | None
     bias_hh: Tensor | None
 
-    @explained
     def __init__(
         self,
         input_size: int,
@@ -44,13 +43,13 @@ class CellBase(Layer):
         super().__init__(name)
         attrs = weight_ih_attr, weight_hh_attr, bias_ih_attr, bias_hh_attr
         sizes = {"input_size": input_size, "hidden_size": hidden_size}
-        layout = arguments.make_layout(self._gates, attrs, **sizes)
+        layout = checks.make_layout(self._gates, attrs, **sizes)
         self.input_size, self.hidden_size = input_size, hidden_size
-        made = {p.kind: arguments.make_weight(self, layout, p, attrs) for p in layout.pieces}
+        made = {p.kind: checks.make_weight(self, layout, p, attrs) for p in layout.pieces}
         self.weight_ih, self.weight_hh, self.bias_ih, self.bias_hh = Weights(**made)
 
     def forward(self, inputs: TensorLike, states: State = None) -> tuple[Tensor, State]:
-        parts = arguments.state_parts(states, self._states, "states")
+        parts = checks.state_parts(states, self._states, "states")
         _, x, *parts = aligned(self.weight_ih, inputs, *parts)
         if x.ndim != 2 or x.shape[1] != self.input_size:
             raise ValueError(
@@ -58,7 +57,7 @@ class CellBase(Layer):
                 f"not {x.shape}. To run it over sequences, use nn.RNN(cell)."
             )
         shape = [len(x), self.hidden_size]
-        state = arguments.checked_state(parts, self._states, shape, "[batch, hidden]", x)
+        state = checks.checked_state(parts, self._states, shape, "[batch, hidden]", x)
         w = Weights(self.weight_ih, self.weight_hh, self.bias_ih, self.bias_hh)
         return self._step(w, x, state)
 
@@ -183,7 +182,6 @@ class SimpleRNNCell(CellBase):
 
     _gates = 1
 
-    @explained
     def __init__(
         self,
         input_size: int,
@@ -198,7 +196,7 @@ class SimpleRNNCell(CellBase):
     ) -> None:
         attrs = weight_ih_attr, weight_hh_attr, bias_ih_attr, bias_hh_attr
         super().__init__(input_size, hidden_size, *attrs, name=name)
-        self.activation = ranges.choice("activation", activation, *steps.ACTIVATIONS)
+        self.activation = validation.choice("activation", activation, *steps.ACTIVATIONS)
 
     def _step(self, w: Weights, x: Tensor, state: State) -> tuple[Tensor, State]:
         return steps.simple_step(w, x, state, self.activation)

@@ -6,13 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from minigrad import ops, tensor
-from minigrad.autograd import writes
-from minigrad.autograd.graph import Gradients
-from minigrad.autograd.mode import mode
-from minigrad.autograd.observer import escape
-from minigrad.autograd.op import Op
-from minigrad.tensor import Tensor, Unshared
+from minigrad.autograd import versions
+from minigrad.tensor import Tensor
 from minigrad_kernels.arrays import Array, join
 from minigrad_kernels.layout import Layout
 
@@ -25,9 +20,8 @@ def share(tensors: Sequence[Tensor], layout: Layout) -> None:
     """Move tensors into one buffer. Each stays the object it was, so an optimizer still has it."""
     arrays = [x._data for x in tensors]
     if join(arrays) is None:
-        escape("flatten_parameters()")
         for x, view in zip(tensors, layout.views(_concatenate(arrays)), strict=True):
-            x._data = view
+            x._rebind(view, x._edge, "flatten_parameters()")
 
 
 class Packed(NamedTuple):
@@ -43,7 +37,7 @@ class Packed(NamedTuple):
             return False
         if self.copied_at is None:
             return True
-        return max(map(writes.last_write, [*arrays, self.flat])) < self.copied_at
+        return max(map(versions.last_write, [*arrays, self.flat])) < self.copied_at
 
 
 class Packer:
@@ -65,7 +59,7 @@ class Packer:
             if (flat := join(list(arrays))) is not None:
                 packed = Packed(arrays, flat, None)
             else:
-                packed = Packed(arrays, _concatenate(arrays)[:], next(writes.clock))
+                packed = Packed(arrays, _concatenate(arrays)[:], next(versions.clock))
         self.last = packed if keep_copy or packed.copied_at is None else None
         return packed.flat
 
@@ -74,21 +68,3 @@ class Packer:
         for name, w, piece in zip(self.names, weights, self.layout.pieces, strict=True):
             if (shape := None if w is None else list(w.shape)) != list(piece.shape):
                 raise ValueError(f"{name} must have shape {list(piece.shape)}, not {shape}")
-
-
-def _pack(*arrays: Array, packer: Packer, keep_copy: bool) -> Array:
-    return packer.flat(arrays, keep_copy)
-
-
-def _unpack(grads: Gradients, *_: Any, packer: Packer, keep_copy: bool) -> Gradients:
-    """Cut the flat gradient into views, which the parameters keep as their ``.grad``."""
-    (g,), pieces = grads, packer.layout.pieces
-    assert g is not None
-    if mode.recording or mode.observers:  # then every step must be an op
-        parts = ops.split(g, [piece.stop - piece.offset for piece in pieces])
-        return [part.reshape(piece.shape) for part, piece in zip(parts, pieces, strict=True)]
-    buffer = g._data if type(g) is Unshared else g._data.copy()
-    return [tensor.wrap(view, kind=Unshared) for view in packer.layout.views(buffer)]
-
-
-pack = Op("pack", _pack, _unpack)

@@ -6,19 +6,21 @@ import contextlib
 from collections.abc import Callable
 from typing import Any, ClassVar
 
-from minigrad import ranges
+from minigrad._base import validation
 from minigrad.autograd import operands
 from minigrad.autograd.mode import mode
 from minigrad.nn import functional
-from minigrad.nn.arguments import aligned
+from minigrad.nn.inputs import aligned
 from minigrad.nn.layer import Layer
 from minigrad.nn.parameter import Attr
-from minigrad.nn.recurrent import arguments, fused, steps
-from minigrad.nn.recurrent.flat import Packer, pack, share
-from minigrad.nn.recurrent.unroll import State, run_layers
-from minigrad.ops.arguments import TensorLike
+from minigrad.nn.recurrent import checks
+from minigrad.nn.recurrent.flat import Packer, share
+from minigrad.ops.coercion import TensorLike
 from minigrad.ops.creation import filled
-from minigrad.spelling import explained
+from minigrad.ops.recurrent import steps
+from minigrad.ops.recurrent.lstm import lstm
+from minigrad.ops.recurrent.packing import pack
+from minigrad.ops.recurrent.unroll import State, run_layers
 from minigrad.tensor import Tensor
 from minigrad_kernels.layout import Piece, Weights
 
@@ -37,7 +39,6 @@ class RNNBase(Layer):
     _states: ClassVar[tuple[str, ...]] = ("h",)
     _shown = ("input_size", "hidden_size", "num_layers", "direction", "time_major", "dropout")
 
-    @explained
     def __init__(
         self,
         input_size: int,
@@ -61,13 +62,13 @@ class RNNBase(Layer):
             )
         attrs = weight_ih_attr, weight_hh_attr, bias_ih_attr, bias_hh_attr
         sizes = {"input_size": input_size, "hidden_size": hidden_size, "num_layers": num_layers}
-        layout = arguments.make_layout(self._gates, attrs, _DIRECTIONS[direction], **sizes)
+        layout = checks.make_layout(self._gates, attrs, _DIRECTIONS[direction], **sizes)
         self.input_size, self.hidden_size, self.num_layers = input_size, hidden_size, num_layers
         self.direction, self.num_directions = direction, layout.directions
-        self.time_major, self.dropout = time_major, ranges.fraction("dropout", dropout)
+        self.time_major, self.dropout = time_major, validation.fraction("dropout", dropout)
         self._layout, self._packer = layout, Packer(layout, [_name(p) for p in layout.pieces])
         for piece in sorted(layout.pieces, key=lambda piece: (piece.layer, piece.direction)):
-            setattr(self, _name(piece), arguments.make_weight(self, layout, piece, attrs))
+            setattr(self, _name(piece), checks.make_weight(self, layout, piece, attrs))
         self.flatten_parameters()
 
     def forward(
@@ -76,7 +77,7 @@ class RNNBase(Layer):
         initial_states: State = None,
         sequence_length: TensorLike | None = None,
     ) -> tuple[Tensor, State]:
-        parts = arguments.state_parts(initial_states, self._states, "initial_states")
+        parts = checks.state_parts(initial_states, self._states, "initial_states")
         flat, x, *parts = aligned(self.flat_weight, inputs, *parts)
         if x.ndim != 3 or x.shape[2] != self.input_size:
             axes = "steps, batch" if self.time_major else "batch, steps"
@@ -84,12 +85,12 @@ class RNNBase(Layer):
                 f"{type(self).__name__} expects inputs of shape [{axes}, {self.input_size}], not "
                 f"{x.shape}. One sequence needs a batch axis too, and ids need an nn.Embedding."
             )
-        x, lengths = arguments.to_sequences(x, sequence_length, self.time_major)
+        x, lengths = checks.to_sequences(x, sequence_length, self.time_major)
         shape = [self.num_layers * self.num_directions, x.shape[1], self.hidden_size]
         axes = "[layers * directions, batch, hidden]"
-        state = arguments.checked_state(parts, self._states, shape, axes, x)
+        state = checks.checked_state(parts, self._states, shape, axes, x)
         y, state = self._run(flat, x, state, lengths, self._dropout_masks(x))
-        return arguments.swap_if_batch_major(y, self.time_major), state
+        return checks.swap_if_batch_major(y, self.time_major), state
 
     def _run(
         self, flat: Tensor, x: Tensor, state: State, lengths: Tensor | None, masks: Tensor | None
@@ -231,7 +232,7 @@ class LSTM(RNNBase):
         self, flat: Tensor, x: Tensor, state: State, lengths: Tensor | None, masks: Tensor | None
     ) -> tuple[Tensor, State]:
         keep = mode.recording and not all(t.stop_gradient for t in (flat, x, *state))
-        y, h, c, _ = fused.lstm(flat, x, *state, lengths, masks, layout=self._layout, keep=keep)
+        y, h, c, _ = lstm(flat, x, *state, lengths, masks, layout=self._layout, keep=keep)
         return y, (h, c)
 
 
@@ -344,7 +345,6 @@ class SimpleRNN(RNNBase):
 
     _gates = 1
 
-    @explained
     def __init__(
         self,
         input_size: int,
@@ -364,7 +364,7 @@ class SimpleRNN(RNNBase):
         sizes = input_size, hidden_size, num_layers
         attrs = weight_ih_attr, weight_hh_attr, bias_ih_attr, bias_hh_attr
         super().__init__(*sizes, direction, time_major, dropout, *attrs, name=name)
-        self.activation = ranges.choice("activation", activation, *steps.ACTIVATIONS)
+        self.activation = validation.choice("activation", activation, *steps.ACTIVATIONS)
 
     def _step(self, w: Weights, x: Tensor, state: State) -> tuple[Tensor, State]:
         return steps.simple_step(w, x, state, self.activation)

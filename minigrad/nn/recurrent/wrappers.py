@@ -8,10 +8,9 @@ from typing import Any
 from minigrad import ops
 from minigrad.autograd.operands import align
 from minigrad.nn.layer import Layer
-from minigrad.nn.recurrent.arguments import swap_if_batch_major, to_sequences
-from minigrad.nn.recurrent.unroll import State, each, real_steps, scan
-from minigrad.ops.arguments import TensorLike, as_tensor
-from minigrad.spelling import explained
+from minigrad.nn.recurrent.checks import swap_if_batch_major, to_sequences
+from minigrad.ops.coercion import TensorLike, as_tensor
+from minigrad.ops.recurrent.unroll import State, each, real_steps, scan
 from minigrad.tensor import Tensor
 
 
@@ -24,7 +23,7 @@ def _checked_cell(cell: Layer) -> Layer:
     return cell
 
 
-def _beside(layer: Layer, inputs: TensorLike) -> Tensor:
+def _like_weights(layer: Layer, inputs: TensorLike) -> Tensor:
     """Convert inputs as an op would beside the layer's weights. Ids stay integers."""
     x, weights = as_tensor(inputs), layer.parameters()[:1]
     return as_tensor(align(inputs, *weights)[0]) if x.dtype.kind == "f" else x
@@ -60,7 +59,6 @@ class RNN(Layer):
         ([4, 23, 32], [4, 32])
     """
 
-    @explained
     def __init__(
         self,
         cell: Layer,
@@ -79,7 +77,7 @@ class RNN(Layer):
         sequence_length: TensorLike | None = None,
         **kwargs: Any,
     ) -> tuple[Tensor, State]:
-        x, lengths = to_sequences(_beside(self, inputs), sequence_length, self.time_major)
+        x, lengths = to_sequences(_like_weights(self, inputs), sequence_length, self.time_major)
         step = functools.partial(self.cell, **kwargs)
         y, state = scan(step, x, initial_states, real_steps(lengths, x), self.is_reverse)
         return each(lambda y: swap_if_batch_major(y, self.time_major), y), state
@@ -114,7 +112,6 @@ class BiRNN(Layer):
         ([4, 23, 40], [4, 32], [4, 8])
     """
 
-    @explained
     def __init__(
         self, cell_fw: Layer, cell_bw: Layer, time_major: bool = False, *, name: str | None = None
     ) -> None:
@@ -132,7 +129,7 @@ class BiRNN(Layer):
         first = (None, None) if initial_states is None else initial_states
         if not isinstance(first, (tuple, list)) or len(first) != 2:
             raise TypeError("initial_states must be a pair: (cell_fw's state, cell_bw's state)")
-        x, lengths = to_sequences(_beside(self, inputs), sequence_length, self.time_major)
+        x, lengths = to_sequences(_like_weights(self, inputs), sequence_length, self.time_major)
         real = real_steps(lengths, x)
         y_fw, fw = scan(functools.partial(self.cell_fw, **kwargs), x, first[0], real, False)
         y_bw, bw = scan(functools.partial(self.cell_bw, **kwargs), x, first[1], real, True)

@@ -183,7 +183,7 @@ def test_the_reserve_is_freed_without_the_garbage_collector():
     gc.disable()
     try:
         y, (h, _) = lstm(mg.randn([2, 3, 2]))
-        reserve = weakref.ref(h._source[0].outputs[3])
+        reserve = weakref.ref(h._edge[0].outputs[3])
         y.backward()
         assert reserve() is None
     finally:

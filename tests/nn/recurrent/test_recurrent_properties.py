@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 import minigrad as mg
 from minigrad import nn
-from minigrad.nn.recurrent import fused
-from minigrad.nn.recurrent.unroll import each
+from minigrad.ops.recurrent import lstm as fused
+from minigrad.ops.recurrent.unroll import each
 from tests.support.recurrent import assert_close, leaves, trainable
 
 

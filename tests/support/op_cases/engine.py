@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
 import minigrad as mg
-from minigrad.autograd.opaque import tripwired
+from minigrad.autograd.checks.opaque import tripwired
 from tests.support.op_cases import (
     axes_of,
     axis_of,

@@ -4,7 +4,9 @@ import numpy as np
 from hypothesis import strategies as st
 
 import minigrad as mg
-from minigrad.nn.recurrent import flat, fused
+from minigrad.nn.recurrent import flat
+from minigrad.ops.recurrent import lstm as fused
+from minigrad.ops.recurrent import packing
 from minigrad_kernels.layout import Layout
 from tests.support.op_cases import case, values, without_rule
 
@@ -17,7 +19,7 @@ def pack(draw):
     layout = Layout(draw(st.integers(1, 2)), 1, biases=draw(st.sampled_from([(), ("bias_hh",)])))
     packer = flat.Packer(layout, [piece.kind for piece in layout.pieces])
     arrays = [values(draw, piece.shape) for piece in layout.pieces]
-    return lambda *weights: flat.pack(*weights, packer=packer, keep_copy=False), arrays
+    return lambda *weights: packing.pack(*weights, packer=packer, keep_copy=False), arrays
 
 
 @case("lstm")

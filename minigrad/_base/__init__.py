@@ -1,0 +1,1 @@
+"""What everything else stands on: dtypes, the base of Tensor, and reading what users give."""

@@ -1,0 +1,66 @@
+"""``.grad``: which tensors keep their gradients, and how those are stored and cleared."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from minigrad._base.variable import wrap
+from minigrad.autograd import versions
+from minigrad.autograd.graph import Node
+from minigrad.autograd.walk import Sums
+from minigrad_kernels.arrays import cut_like, end_to_end
+
+if TYPE_CHECKING:
+    from minigrad.tensor import Tensor
+
+
+def set_owner(x: Tensor) -> None:
+    """Make each later ``backward()`` that reaches x fill its ``.grad``."""
+    assert x._edge is not None
+    node, index = x._edge
+    node.owners = (node.owners or {}) | {index: weakref.ref(x)}
+
+
+def owners(node: Node) -> dict[int, Tensor]:
+    """Find the tensors that keep a node's gradients. One that was given a new edge does not."""
+    alive = {index: owner() for index, owner in (node.owners or {}).items()}
+    return {index: x for index, x in alive.items() if x is not None and x._edge == (node, index)}
+
+
+def store(found: Sums) -> list[Tensor]:
+    """Add each gradient to its owner's ``.grad``, and list those tensors."""
+    reached, views = [], []
+    for node, grads in found.items():
+        for index, x in owners(node).items():
+            if (g := grads[index]) is not None:
+                reached.append(x)
+                if x._grad is None and x._data.base is not None and x.is_leaf:
+                    views.append((x, g))
+                else:
+                    x._add_to_grad(g)
+    if views:
+        _store_end_to_end(views)
+    return reached
+
+
+def _store_end_to_end(pairs: list[tuple[Tensor, Tensor]]) -> None:
+    """Lay first gradients out as their leaves lie, so that an LSTM's are one buffer too."""
+    for run in end_to_end([x._data for x, _ in pairs]):
+        arrays = [pairs[i][1]._data for i in run]
+        flat = np.concatenate([array.ravel() for array in arrays])
+        for i, part in zip(run, cut_like(flat, arrays), strict=True):
+            pairs[i][0]._grad = wrap(part)
+
+
+def clear(tensors: Sequence[Tensor], set_to_zero: bool) -> None:
+    """Fill each ``.grad`` with zeros, or set it to None."""
+    arrays = [x._grad._data for x in tensors if x._grad is not None] if set_to_zero else []
+    versions.note_write(*arrays, what="clearing a gradient")
+    for array in arrays:
+        array.fill(0)
+    for x in () if set_to_zero else tensors:
+        x._grad = None

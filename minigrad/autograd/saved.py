@@ -1,0 +1,64 @@
+"""Let a node keep only the arrays that its backward function reads.
+
+The rule of ``a + b`` reads neither a, b nor the sum, so a node need not keep them alive.
+"""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Collection, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
+
+from minigrad_kernels.arrays import Array
+
+if TYPE_CHECKING:
+    from minigrad.autograd.graph import Node
+
+OUTPUT = -1
+
+# By the position of an input: the positions of the inputs, and OUTPUT, that its gradient is
+# computed from. Indices and masks are always kept, and need not be listed.
+Reads: TypeAlias = Mapping[int, Collection[int]]
+
+SMALL = 64  # to drop an array of so few elements saves nothing, and pictures show its values
+
+
+class Dropped:
+    """What a node has in place of an array that it does not need: the shape and the dtype."""
+
+    __slots__ = ("array", "dtype", "shape")
+
+    def __init__(self, array: Array) -> None:
+        self.array = weakref.ref(array)  # while someone else holds it, writes to it are noticed
+        self.shape, self.dtype = array.shape, array.dtype
+
+    @property
+    def ndim(self) -> int:
+        """The number of axes."""
+        return len(self.shape)
+
+    def __array__(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise RuntimeError("a rule read an array that its node has dropped; name it in reads=")
+
+
+def drop_unread(node: Node, reads: Reads) -> None:
+    """Drop the large float arrays that no gradient of this node is computed from."""
+    for i, array in enumerate(node.inputs):
+        if getattr(array, "size", 0) > SMALL and _is_unread(array, i, node, reads):
+            node.inputs[i] = Dropped(array)
+    for i, array in enumerate(node.outputs):
+        if array.size > SMALL and _is_unread(array, OUTPUT, node, reads):
+            node.outputs[i] = Dropped(array)
+
+
+def _is_unread(array: Array, position: int, node: Node, reads: Reads) -> bool:
+    for i in node.edges:
+        if position in reads.get(i, ()):
+            return False
+    return bool(array.dtype.kind == "f")
+
+
+def alive(values: Iterable[Any]) -> list[Array]:
+    """Pick the arrays among a node's values. A dropped one counts for as long as it lives."""
+    found = [x.array() if type(x) is Dropped else x for x in values]
+    return [x for x in found if hasattr(x, "base")]

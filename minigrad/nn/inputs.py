@@ -1,0 +1,32 @@
+"""Bring the inputs of a layer to one device and dtype, and check its weights' attributes."""
+
+from __future__ import annotations
+
+from minigrad.autograd.operands import agree, align, common_place
+from minigrad.nn.parameter import Attr
+from minigrad.ops.coercion import TensorLike
+from minigrad.tensor import Tensor
+
+
+def aligned(*xs: TensorLike) -> list[Tensor]:
+    """Bring several inputs to one device and one float dtype, as an op would."""
+    if not agree(xs):
+        xs = align(*xs, floating=True)
+    tensors = [x for x in xs if isinstance(x, Tensor)]
+    place = common_place(tensors)
+    return [x if isinstance(x, Tensor) else Tensor(x, tensors[0].dtype, place) for x in xs]
+
+
+def on_device_of(x: TensorLike, other: Tensor) -> Tensor:
+    """Convert x on the device of another tensor. If it is a tensor, it must be there already."""
+    if not isinstance(x, Tensor):
+        return Tensor(x, place=other.place)
+    common_place([x, other])
+    return x
+
+
+def required(weight_attr: Attr) -> Attr:
+    """Refuse to leave out a weight that the layer cannot do without."""
+    if weight_attr is False:
+        raise ValueError("weight_attr cannot be False here; to drop the bias, pass bias_attr=False")
+    return weight_attr

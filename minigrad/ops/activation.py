@@ -1,0 +1,64 @@
+"""The activations that are one op. No exponent here is positive, so nothing overflows."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from minigrad.autograd.primitive import Function, elementwise, primitive
+from minigrad.ops.creation import zeros_like
+from minigrad_kernels.arrays import Array
+
+if TYPE_CHECKING:
+    pass
+
+
+def _probabilities(x: Array, axis: int) -> Array:
+    e = np.exp(x - x.max(axis=axis, keepdims=True))
+    return e / e.sum(axis=axis, keepdims=True)
+
+
+def _log_probabilities(x: Array, axis: int) -> Array:
+    shifted = x - x.max(axis=axis, keepdims=True)
+    return shifted - np.log(np.exp(shifted).sum(axis=axis, keepdims=True))
+
+
+relu = elementwise(
+    "relu", lambda x: np.maximum(x, 0), lambda g, y, x: _if_positive(y, g), reads="y"
+)
+# g * (x > 0) as one op in place of three, since most networks run it at every layer.
+_if_positive: Function = elementwise(
+    "if_positive",
+    lambda x, value: value * (x > 0),
+    lambda g, y, x, value: zeros_like(g),
+    lambda g, y, x, value: _if_positive(x, g),
+    reads=["", "x"],
+)
+sigmoid: Function = elementwise(
+    "sigmoid",
+    lambda x: np.exp(np.minimum(x, 0)) / (1 + np.exp(-np.abs(x))),
+    lambda g, y, x: g * y * sigmoid(-x),  # not 1 - y, which rounds to 0 early
+    reads="y x",
+    floating=True,
+)
+softplus = elementwise(
+    "softplus",
+    lambda x: np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x))),
+    lambda g, y, x: g * sigmoid(x),
+    reads="x",
+)
+softmax = primitive(
+    "softmax",
+    _probabilities,
+    lambda g, y, x, axis: y * (g - (g * y).sum(axis, keepdim=True)),
+    kind="opaque",
+    reads="y",
+)
+log_softmax = primitive(
+    "log_softmax",
+    _log_probabilities,
+    lambda g, y, x, axis: g - y.exp() * g.sum(axis, keepdim=True),
+    kind="opaque",
+    reads="y",
+)
