@@ -130,11 +130,12 @@ def test_the_checks_for_a_gpu_pass(accelerator, capsys):
 
 def test_a_wrong_kernel_and_a_crash_are_reported_and_the_rest_goes_on(capsys, monkeypatch):
     monkeypatch.setattr(optimizers, "launch", lambda *_: None)
-    monkeypatch.delitem(optimizers.KERNELS, "adamax")
+    monkeypatch.delattr(optimizers.formulas, "adamax")
+    optimizers.kernel_for.cache_clear()
     assert not report.accuracy("sim", ["Adam", "Adamax", "matmul"])
     text = words(capsys)
     assert "FAILED Adam, float32 ArithmeticError: Adam differs from numpy by" in text
-    assert "FAILED Adamax, float64 KeyError" in text
+    assert "FAILED Adamax, float64 AttributeError" in text
     assert "2 of 6 checks passed" in text
 
 

@@ -6,6 +6,7 @@ import inspect
 import numpy as np
 import pytest
 
+import minigrad as mg
 from minigrad_kernels import formulas, lstm, optimizers, sim
 from minigrad_kernels.arrays import to_device, to_host
 from minigrad_kernels.cuda import lstm as cuda_lstm
@@ -95,6 +96,30 @@ def test_optimizer_agrees_with_numpy(accelerator, rule, dtype, monkeypatch):
         return [to_host(array) for arrays in buffers for array in arrays]
 
     assert_same(run(accelerator), run("cpu"), dtype)
+
+
+def test_a_profile_names_the_rule_and_its_arrays():
+    buffers = [tuple(to_device(np.ones(size), "sim") for _ in "pgmv") for size in (3, 2)]
+    with mg.cuda.profile() as launches:
+        optimizers.update(formulas.adam, buffers, SETTINGS["adam"][1])
+    assert [run.kernel for run in launches] == ["adam", "adam"]
+    assert [launches[0].reads(name).sum() for name in "pgmv"] == [3, 3, 3, 3]
+    assert [launches[0].writes(name).sum() for name in "pgmv"] == [3, 0, 3, 3]
+
+
+def test_a_race_report_names_the_state():
+    p, g, both = (to_device(np.ones(size), "sim") for size in (2, 2, 3))
+    with pytest.raises(KernelError, match=r"data race on m\[1\]"):
+        optimizers.update(formulas.adam, [(p, g, both[:2], both[1:])], SETTINGS["adam"][1])
+
+
+def test_a_rule_with_too_much_state_is_refused(monkeypatch):
+    def hoard(p, g, a, b, c, d, settings):
+        return p, a, b, c, d
+
+    monkeypatch.setattr(cuda_optimizers.formulas, "hoard", hoard, raising=False)
+    with pytest.raises(ValueError, match="hoard has 4 state arrays, but a kernel takes at most 3"):
+        cuda_optimizers.kernel_for(hoard)
 
 
 def without_each_barrier():

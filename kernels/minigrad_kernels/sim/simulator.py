@@ -10,7 +10,7 @@ import inspect
 import itertools
 import operator
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from types import CodeType, FrameType, FunctionType, SimpleNamespace
 from typing import Any, NoReturn
 
@@ -41,11 +41,16 @@ _ATOMICS: dict[str, Any] = {"add": operator.add, "sub": operator.sub, "max": max
 def run(
     function: FunctionType, grid: Index, block: Index, args: tuple[Any, ...], shared_bytes: int
 ) -> None:
-    """Run a kernel's Python function in every thread of every block."""
+    """Run a kernel's Python function in every thread of every block.
+
+    Reports call the arrays in a tuple ``state[0]``, ``state[1]`` and so on, unless the function
+    has an attribute ``item_names``, such as ``{"state": ["m", "v"]}``.
+    """
     record = profiler.Record(function.__name__, grid, block) if profiler.listeners.get() else None
     cuda = Cuda(grid, block, shared_bytes, record)
     named = inspect.signature(function).bind(*args).arguments
-    views = [cuda.argument(name, value) for name, value in named.items()]
+    item_names = getattr(function, "item_names", {})
+    views = [cuda.argument(name, value, item_names.get(name, ())) for name, value in named.items()]
     kernel = rebind(function, cuda)
 
     def body() -> Any:
@@ -169,10 +174,11 @@ class Cuda:
 
     # What the scheduler calls.
 
-    def argument(self, name: str, value: Any) -> Any:
+    def argument(self, name: str, value: Any, item_names: Sequence[str] = ()) -> Any:
         """Put a watch on an array. Views of one buffer share it, so races between them show."""
         if isinstance(value, tuple):
-            return tuple(self.argument(f"{name}[{i}]", item) for i, item in enumerate(value))
+            names = item_names or [f"{name}[{i}]" for i in range(len(value))]
+            return tuple(self.argument(*pair) for pair in zip(names, value, strict=True))
         if not isinstance(value, DeviceArray):
             return value
         origin = (value if value.base is None else value.base).data.ptr

@@ -12,6 +12,7 @@ from unittest import mock
 
 import pytest
 
+from minigrad_kernels import formulas
 from minigrad_kernels.cuda.requirements import mend_numpy
 from minigrad_kernels.sim import simulator
 from tests.support import launches
@@ -19,6 +20,8 @@ from tests.support import launches
 mend_numpy()
 
 from numba import cuda, types  # noqa: E402
+
+from minigrad_kernels.cuda import optimizers  # noqa: E402
 
 RECORDED = launches.read(Path(os.environ["MINIGRAD_LAUNCHES"]))
 PTXAS = next(Path(sysconfig.get_path("purelib")).glob("nvidia/*/bin/ptxas"))
@@ -37,11 +40,15 @@ def label(launch):
     return f"{name}-{numba_type(args[0])}"
 
 
-def test_our_own_kernels_were_all_launched_in_both_precisions():
-    from minigrad_kernels.cuda.optimizers import KERNELS
+def find_kernel(module, name):
+    if module == optimizers.__name__:
+        return optimizers.kernel_for(getattr(formulas, name))
+    return getattr(importlib.import_module(module), name)
 
+
+def test_our_own_kernels_were_all_launched_in_both_precisions():
     seen = {(name, args[0]["dtype"]) for module, name, args, _ in RECORDED if "tests" not in module}
-    names = [*KERNELS, "forward_steps", "backward_steps"]
+    names = [*(rule.__name__ for rule in formulas.RULES), "forward_steps", "backward_steps"]
     assert seen >= {(name, dtype) for name in names for dtype in ("float32", "float64")}
 
 
@@ -70,7 +77,7 @@ def compile_for(capability, function, args, folder):
 def test_launch_compiles(launch, capability, tmp_path):
     module, name, args, threads = launch
     assert "<locals>" not in name, f"define {name} at the top level of {module}"
-    function = getattr(importlib.import_module(module), name).py_func
+    function = find_kernel(module, name).py_func
     if module.startswith("minigrad_kernels"):  # the tests' small sizes do not fill its blocks
         threads = importlib.import_module(module).THREADS
     assert compile_for(capability, function, args, tmp_path) * threads <= REGISTERS

@@ -10,9 +10,14 @@ from minigrad_kernels.sim import DeviceArray, simulator
 from tests.cuda import test_kernels
 
 
+def on_host(value):
+    if isinstance(value, tuple):
+        return tuple(map(on_host, value))
+    return value._host if isinstance(value, DeviceArray) else value
+
+
 def launch(kernel, grid, block, *args, shared_bytes=0):
-    hosts = [arg._host if isinstance(arg, DeviceArray) else arg for arg in args]
-    kernel[grid, block, 0, shared_bytes](*hosts)
+    kernel[grid, block, 0, shared_bytes](*on_host(args))
 
 
 @pytest.fixture(autouse=True)
