@@ -46,6 +46,7 @@ class Variable:
 
 
 _tensor_class: type[Tensor]
+_allocate = object.__new__
 
 
 def set_tensor_class(cls: type[Tensor]) -> None:
@@ -61,7 +62,7 @@ def is_tensor(x: object) -> TypeIs[Tensor]:
 
 def wrap(array: Array, edge: Edge | None = None) -> Tensor:
     """Make a tensor around an array, with no copy and no checks."""
-    x = object.__new__(_tensor_class)
+    x = _allocate(_tensor_class)
     x._data, x._edge = array, edge
     x._grad = x._leaf = x._base = x.name = None
     return x

@@ -47,12 +47,14 @@ class Op:
 
     def run(self, inputs: Sequence[Any], settings: dict[str, Any]) -> Any:
         """Run the forward function, and record a node if an input needs a gradient."""
-        arrays, edges = list(inputs), {}
-        for i, x in enumerate(inputs):
+        arrays: list[Any] = []
+        edges: Edges = {}
+        for x in inputs:
             if isinstance(x, Variable):
-                arrays[i] = x._data
                 if x._edge:
-                    edges[i] = x._edge
+                    edges[len(arrays)] = x._edge
+                x = x._data
+            arrays.append(x)
         try:
             result = self.forward(*arrays, **settings)
         except (TypeError, ValueError) as error:

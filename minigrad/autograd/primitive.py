@@ -32,11 +32,15 @@ class _OnArrays(RuleOp):
     def vjp(self, node: Node, grads: Gradients, needed: Edges) -> Gradients:
         if mode.recording or mode.observers:
             return super().vjp(node, grads, needed)
-        arguments = grads[0]._data, node.outputs[0], *node.inputs
+        (g,) = grads
+        arguments = g._data, node.outputs[0], *node.inputs
         shares: list[Tensor | None] = [None] * len(self.rules)
         for i in needed:
             share = self.rules[i](*arguments)
-            shares[i] = wrap(np.asarray(share) if isinstance(share, np.generic) else share)
+            if share is g._data:
+                shares[i] = g
+            else:  # numpy gives a number in place of a 0-d array
+                shares[i] = wrap(share if type(share) is type(g._data) else np.asarray(share))
         return shares
 
 

@@ -43,6 +43,9 @@ class Dropped:
 
 def drop_unread(node: Node, reads: Reads) -> None:
     """Drop the large float arrays that no gradient of this node is computed from."""
+    assert node.op is not None
+    if node.op.kind == "elementwise" and node.outputs[0].size <= SMALL:  # so its inputs are too
+        return
     for i, array in enumerate(node.inputs):
         if getattr(array, "size", 0) > SMALL and _is_unread(array, i, node, reads):
             node.inputs[i] = Dropped(array)
