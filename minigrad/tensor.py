@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import operator
 from collections.abc import Callable, Iterator
 from typing import Any, cast
@@ -10,9 +11,10 @@ import numpy as np
 
 from minigrad import _hints, device, ops
 from minigrad._base import conversion
+from minigrad._base.caller import warn
 from minigrad._base.dtypes import DType, DTypeLike
 from minigrad._base.variable import Variable, set_tensor_class, wrap
-from minigrad.autograd import grads, reverse, versions
+from minigrad.autograd import grads, operands, reverse, versions, views
 from minigrad.autograd.checks.custom import checked_hook
 from minigrad.autograd.graph import Edge, Handle, new_leaf
 from minigrad.autograd.observer import graph_break
@@ -23,8 +25,8 @@ from minigrad.ops.assignment import in_place
 from minigrad.ops.coercion import TensorLike
 from minigrad_kernels.arrays import Array, device_of, to_device, to_host
 
-# The slots that tie a tensor to a graph. Stored pickles may call the first one "_source".
-_GRAPH = ("_edge", "_leaf", "_base", "_source")
+# The slots that tie a tensor to this process. Stored pickles may hold the last two names.
+_GRAPH = ("_edge", "_leaf", "_view", "_cleared", "_source", "_base")
 
 
 def _reflected(op: Callable[[Any, Any], Tensor]) -> Callable[[Tensor, TensorLike], Tensor]:
@@ -37,8 +39,10 @@ class Tensor(Variable, _hints.Hinted, names="Tensor", methods=True):
 
     ``Tensor(data)`` is :api:`minigrad.to_tensor`. Indexing, broadcasting and the operators are
     numpy's. ``x[i] = v`` and ``-=`` write in place under ``no_grad``, or when neither side needs a
-    gradient. Otherwise they make a new array and earlier uses keep the old one; on a trainable
-    leaf that is an error. Overwriting what a recorded op took or made is an error at backward.
+    gradient; overwriting what a recorded op took or made is then an error at backward. Otherwise
+    the write is recorded: every tensor that shares the memory sees it, earlier uses keep the old
+    values, and a trainable leaf and its views refuse it. If no other tensor shares the memory, a
+    recorded ``x -= v`` is just ``x = x - v``.
 
     Args:
         data (TensorLike): What to copy.
@@ -73,7 +77,12 @@ class Tensor(Variable, _hints.Hinted, names="Tensor", methods=True):
             self._data = data._as_tensor(dtype, place)._data
         else:
             self._data = to_device(conversion.to_array(data, dtype), device.to_place(place))
-        self._edge = self._leaf = self._grad = self._base = self.name = None
+            if operands.hides_gradients(data):
+                warn(
+                    "these tensors are copied without their gradients. To keep those, join them "
+                    "with stack([...]); for the values alone, take item() or detach() of each."
+                )
+        self._edge = self._leaf = self._grad = self._view = self.name = None
         self.stop_gradient = stop_gradient
 
     # What it is
@@ -163,17 +172,17 @@ class Tensor(Variable, _hints.Hinted, names="Tensor", methods=True):
         graph_break("reading a tensor's value", self)
         return to_host(self._data)
 
-    def _rebind(self, array: Array, edge: Edge | None, what: str) -> None:
+    def _rebind(self, array: Array, what: str) -> None:
         """Stay the same object, but hold another array. Earlier nodes keep the old one."""
         graph_break(what, self)
-        self._data, self._edge = array, edge
+        self._data, self._view = array, None
 
     def _like_self(self, value: TensorLike, what: str) -> Tensor:
         """Bring a value of this tensor's shape to its dtype and device."""
-        x = value if isinstance(value, Tensor) else Tensor(value, self.dtype, self.place)
+        x = storage.as_value(value, self)
         if x._data.shape != self._data.shape:
             raise ValueError(f"{what} has shape {x.shape}, but the tensor has shape {self.shape}")
-        return x.to(self.place, self.dtype)
+        return x
 
     # Its gradient
 
@@ -184,9 +193,10 @@ class Tensor(Variable, _hints.Hinted, names="Tensor", methods=True):
 
     @stop_gradient.setter
     def stop_gradient(self, stop: bool) -> None:
-        if stop:
+        if stop and self._edge:
             self._edge = None
-        elif self._edge is None:
+            views.leave_family(self)
+        elif not stop and self._edge is None:
             if self.dtype.kind != "f":
                 raise TypeError(
                     f"only floats have gradients, and this tensor is {self.dtype}. "
@@ -196,6 +206,7 @@ class Tensor(Variable, _hints.Hinted, names="Tensor", methods=True):
             if self._leaf is None:
                 self._leaf = self._edge
                 grads.set_owner(self)
+            views.leave_family(self)
 
     @property
     def requires_grad(self) -> bool:
@@ -286,7 +297,7 @@ class Tensor(Variable, _hints.Hinted, names="Tensor", methods=True):
 
     def _unbroadcast(self, like: Array) -> Tensor:
         g = self if self._data.shape == like.shape else ops.sum_to(self, like.shape)
-        return g if g._data.dtype is like.dtype else g.astype(like.dtype)
+        return g if g._data.dtype is like.dtype else storage.with_dtype(g, like.dtype)
 
     def _add_to_grad(self, g: Tensor) -> None:
         if self._grad is None:
@@ -385,8 +396,9 @@ class Tensor(Variable, _hints.Hinted, names="Tensor", methods=True):
         return operator.index(self.item())
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
-        array = np.array(self._read()[...], dtype, copy=copy)
-        array.flags.writeable = bool(copy)
+        # Unless told otherwise it copies, or a later optimizer step would rewrite the result.
+        array = np.array(self._read()[...], dtype, copy=copy is not False)
+        array.flags.writeable = bool(copy)  # np.asarray(x)[0] = 1 would not reach x
         return array
 
     def __format__(self, spec: str) -> str:
@@ -396,6 +408,9 @@ class Tensor(Variable, _hints.Hinted, names="Tensor", methods=True):
         graph_break("printing a tensor")
         return conversion.describe(to_host(self._data), self.place, self.stop_gradient, "Tensor")
 
+    def __copy__(self) -> Tensor:
+        return copy.deepcopy(self)
+
     def __getstate__(self) -> tuple[dict[str, Any], bool]:
         """Leave the graph out of a copy or a pickle."""
         graph_break("copying or pickling a tensor (use clone)", self)
@@ -404,7 +419,7 @@ class Tensor(Variable, _hints.Hinted, names="Tensor", methods=True):
         return {**(attributes or {}), **kept}, self.stop_gradient
 
     def __setstate__(self, state: tuple[dict[str, Any], bool]) -> None:
-        self._edge = self._leaf = self._base = None
+        self._edge = self._leaf = self._view = None
         for name, value in state[0].items():
             if name not in _GRAPH:
                 setattr(self, name, value)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from minigrad_kernels import backends, blas, reference
+from minigrad_kernels import backends, blas, masks, reference, sums
 from minigrad_kernels.arrays import Array
 
 # Below these sizes, numpy is done long before numba has compiled.
@@ -56,7 +56,7 @@ def cross_entropy(logits: Array, labels: Array) -> tuple[Array, Array]:
         return loss, softmax
     shifted = logits - np.max(logits, axis=1, keepdims=True)
     softmax = np.exp(shifted)
-    total = np.sum(softmax, axis=1)
+    total = sums.total(softmax, (1,), keepdims=False)
     softmax /= total[:, None]
     return np.log(total) - np.take_along_axis(shifted, labels[:, None], axis=1)[:, 0], softmax
 
@@ -65,4 +65,6 @@ def cross_entropy_backward(dloss: Array, softmax: Array, labels: Array) -> Array
     """Give the gradient of the logits: dloss [N] times (softmax - one_hot(labels))."""
     dlogits = softmax * dloss[:, None]
     dlogits[np.arange(len(labels)), labels] -= dloss
+    if type(dlogits) is not np.ndarray or not dloss.all():  # an ignored row may hold NaN
+        return masks.select(dloss[:, None] != 0, dlogits)
     return dlogits

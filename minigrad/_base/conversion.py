@@ -1,11 +1,16 @@
 """Read Python data as an array, and show an array as text."""
 
-from typing import Any
+import sys
+from collections.abc import Iterator
+from typing import Any, TypeVar
 
 import numpy as np
 
 from minigrad._base import dtypes
-from minigrad._base.dtypes import DTypeLike
+from minigrad._base.dtypes import DType, DTypeLike
+from minigrad_kernels.arrays import Array, to_host
+
+T = TypeVar("T")
 
 
 def to_array(data: Any, dtype: DTypeLike | None) -> np.ndarray[Any, Any]:
@@ -18,6 +23,7 @@ def to_array(data: Any, dtype: DTypeLike | None) -> np.ndarray[Any, Any]:
         raise ValueError(
             "the lists are ragged: all rows of a tensor have one length. Pad the shorter ones."
         ) from None
+    _refuse_masks(data)
     if array.dtype.kind not in "biuf":
         found = {"U": "strings", "S": "bytes", "c": "complex numbers"}.get(array.dtype.kind)
         raise TypeError(f"a tensor holds real numbers, not {found or type(data).__name__}")
@@ -29,11 +35,40 @@ def to_array(data: Any, dtype: DTypeLike | None) -> np.ndarray[Any, Any]:
             dtype = first.dtype if first.dtype.kind == array.dtype.kind == "f" else array.dtype
         elif array.dtype.kind != "f":
             dtype = "bool" if array.dtype.kind == "b" else "int64"
-    result = array.astype(dtypes.to_dtype(dtype), copy=False)
-    narrowed = result is not array and array.dtype.kind in "iu" and result.dtype.kind in "iu"
-    if narrowed and (lost := array[result != array]).size:
-        raise ValueError(f"{lost[0]} does not fit in {result.dtype}; choose a wider dtype")
+    dtype = dtypes.to_dtype(dtype)
+    if dtype.kind in "iu":  # to ask for integers is to round towards 0, but not to wrap round
+        array = exactly(np.trunc(array, out=array) if array.dtype.kind == "f" else array, dtype)
+    return array.astype(dtype, copy=False)
+
+
+def exactly(array: Array, dtype: DType) -> Array:
+    """Change an array's dtype, if that changes no value. Only a float may be rounded."""
+    if dtype.kind == "f" or np.can_cast(array.dtype, dtype):
+        return array.astype(dtype, copy=False)
+    with np.errstate(invalid="ignore"):
+        result = array.astype(dtype)
+    if (lost := result != array).any():
+        value = to_host(array)[to_host(lost) if array.ndim else True][0]
+        raise ValueError(f"{value} does not fit in {dtype}; choose a dtype that can hold it")
     return result
+
+
+def find(data: Any, kind: type[T]) -> Iterator[T]:
+    """Go through the things of one kind in nested lists, without a step for each plain number."""
+    if isinstance(data, kind):
+        yield data
+    elif isinstance(data, (list, tuple)) and not set(map(type, data)) <= {float, int, bool}:
+        for item in data:
+            yield from find(item, kind)
+
+
+def _refuse_masks(data: Any) -> None:
+    ma = sys.modules.get("numpy.ma")  # if nobody has imported it, there are no masked arrays
+    if ma and any(map(ma.is_masked, find(data, ma.MaskedArray))):
+        raise TypeError(
+            "a tensor has no mask, so the masked elements would count. Choose a value for them, "
+            "with array.filled(value)."
+        )
 
 
 def describe(array: np.ndarray[Any, Any], place: str, stop_gradient: bool, name: str) -> str:

@@ -5,30 +5,30 @@ Tensor lists the ops as its methods, and ops make tensors. This class breaks tha
 
 from __future__ import annotations
 
-import weakref
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 from minigrad._base.dtypes import DTypeLike
-from minigrad_kernels.arrays import Array, storage_of
+from minigrad_kernels.arrays import Array
 
 if TYPE_CHECKING:
     from typing_extensions import TypeIs
 
     from minigrad.autograd.graph import Edge
+    from minigrad.autograd.views import Family, Path
     from minigrad.tensor import Tensor
 
 
 class Variable:
     """An array, and the place in the graph that it came from. Every Variable is a Tensor."""
 
-    __slots__ = ("__weakref__", "_base", "_data", "_edge", "_grad", "_leaf", "name")
+    __slots__ = ("__weakref__", "_cleared", "_data", "_edge", "_grad", "_leaf", "_view", "name")
 
     _data: Array
     _edge: Edge | None  # None: no gradient flows into this tensor
     _grad: Tensor | None
     _leaf: Edge | None  # a leaf's edge, kept with its hooks while the leaf is frozen
-    _base: weakref.ref[Variable] | None  # the tensor of which this one is a view
+    _view: tuple[Family, Path] | None  # set once it has shared its memory with another tensor
+    _cleared: int  # on a .grad only: the time at which it was filled with zeros
     name: str | None
 
     def __add__(self, other: Any, /) -> Self:
@@ -38,11 +38,6 @@ class Variable:
     def _unbroadcast(self, like: Array) -> Self:
         """Sum down to the shape of an array and cast to its dtype, as ops."""
         raise NotImplementedError
-
-    def _mark_view_of(self, inputs: Sequence[Any]) -> None:
-        for x in inputs:
-            if isinstance(x, Variable) and storage_of(x._data) is storage_of(self._data):
-                self._base = x._base if x._base and x._base() is not None else weakref.ref(x)
 
 
 _tensor_class: type[Tensor]
@@ -64,7 +59,7 @@ def wrap(array: Array, edge: Edge | None = None) -> Tensor:
     """Make a tensor around an array, with no copy and no checks."""
     x = _allocate(_tensor_class)
     x._data, x._edge = array, edge
-    x._grad = x._leaf = x._base = x.name = None
+    x._grad = x._leaf = x._view = x.name = None
     return x
 
 

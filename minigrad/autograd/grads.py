@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 import weakref
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -16,6 +17,9 @@ from minigrad_kernels.arrays import cut_like, end_to_end
 
 if TYPE_CHECKING:
     from minigrad.tensor import Tensor
+
+_lock = threading.Lock()  # += on an array is no single step: another thread's share could be lost
+walks = 0  # how many have stored their gradients
 
 
 def set_owner(x: Tensor) -> None:
@@ -33,18 +37,24 @@ def owners(node: Node) -> dict[int, Tensor]:
 
 def store(found: Sums) -> list[Tensor]:
     """Add each gradient to its owner's ``.grad``, and list those tensors."""
-    reached, views = [], []
-    for node, grads in found.items():
-        for index, x in owners(node).items():
-            if (g := grads[index]) is not None:
-                reached.append(x)
-                if x._grad is None and x._data.base is not None and x.is_leaf:
-                    views.append((x, g))
-                else:
-                    x._add_to_grad(g)
-    if views:
-        _store_end_to_end(views)
-    return reached
+    global walks
+    pairs = [
+        (x, grads[index])
+        for node, grads in found.items()
+        for index, x in owners(node).items()
+        if grads[index] is not None
+    ]
+    views = []
+    with _lock:
+        walks += 1
+        for x, g in pairs:
+            if x._grad is None and x._data.base is not None and x.is_leaf:
+                views.append((x, g))
+            else:
+                x._add_to_grad(g)
+        if views:
+            _store_end_to_end(views)
+    return [x for x, _ in pairs]
 
 
 def _store_end_to_end(pairs: list[tuple[Tensor, Tensor]]) -> None:
@@ -58,9 +68,17 @@ def _store_end_to_end(pairs: list[tuple[Tensor, Tensor]]) -> None:
 
 def clear(tensors: Sequence[Tensor], set_to_zero: bool) -> None:
     """Fill each ``.grad`` with zeros, or set it to None."""
-    arrays = [x._grad._data for x in tensors if x._grad is not None] if set_to_zero else []
-    versions.note_write(*arrays, what="clearing a gradient")
-    for array in arrays:
-        array.fill(0)
-    for x in () if set_to_zero else tensors:
-        x._grad = None
+    grads = [x._grad for x in tensors if x._grad is not None] if set_to_zero else []
+    versions.note_write(*[g._data for g in grads], what="clearing a gradient")
+    with _lock:
+        for g in grads:
+            g._data.fill(0)
+            g._cleared = versions.latest
+        for x in () if set_to_zero else tensors:
+            x._grad = None
+
+
+def has_news(x: Tensor) -> bool:
+    """Tell whether x was given a gradient since that was last cleared."""
+    g = x._grad
+    return g is not None and getattr(g, "_cleared", -1) < versions.last_write(g._data)

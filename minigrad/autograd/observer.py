@@ -35,6 +35,13 @@ class Observer:
     def _saw_graph_break(self, what: str, x: Tensor | None) -> None:
         """Python is about to do something that no op describes, such as reading a value of x."""
 
+    def _saw_rewrite(self, what: str, array: Any, traceable: bool) -> None:
+        """Each tensor in this array is about to be moved to a new one, by a recorded write.
+
+        ``traceable`` says that ops will describe all of it, as none of them is detached.
+        """
+        self._saw_graph_break(what, None)
+
     def _around_vjp(self, node: Node, grads: Gradients, run: Callable[[], Gradients]) -> Gradients:
         """The walk has reached a node. ``run`` turns ``grads`` into its inputs' gradients."""
         return run()

@@ -12,7 +12,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from minigrad._base.variable import Variable, wrap
-from minigrad.autograd import operands, saved
+from minigrad.autograd import operands, saved, views
 from minigrad.autograd.graph import Edge, Edges, Node
 from minigrad.autograd.mode import mode
 
@@ -64,13 +64,31 @@ class Op:
         if edges and self.backward and mode.recording:
             node = Node(self, arrays, edges, [], settings)
         if type(result) is tuple:
-            output: Any = tuple([_output(array, node, inputs) for array in result])
+            output = self._outputs(result, node, inputs, settings)
         else:
-            output = _output(result, node, inputs)
-        if node and self.reads is not None:
-            saved.drop_unread(node, self.reads)
+            output = self._output(result, None, node, inputs, settings)
+        if node:
+            saved.trim(node, self)
         for observer in mode.observers:
             observer._saw_op(self, inputs, settings, output if type(result) is tuple else [output])
+        return output
+
+    def _outputs(self, arrays: tuple[Any, ...], *call: Any) -> Any:
+        return tuple([self._output(array, i, *call) for i, array in enumerate(arrays)])
+
+    def _output(
+        self, array: Any, index: int | None, node: Node | None, inputs: Any, settings: Any
+    ) -> Any:
+        """Make a result into a tensor, which knows its node."""
+        if type(array) is not np.ndarray and isinstance(array, (np.generic, float, int)):
+            array = np.asarray(array)  # numpy gives a number in place of a 0-d array
+        if node:
+            node.outputs.append(array)
+        if not hasattr(array, "dtype"):
+            return array
+        output = wrap(array, (node, index or 0) if node and array.dtype.kind == "f" else None)
+        if array.base is not None:
+            views.link(output, self, inputs, settings, index)
         return output
 
     def vjp(self, node: Node, grads: Gradients, needed: Edges) -> Gradients:
@@ -79,22 +97,6 @@ class Op:
         inputs = [_tensor(array, node.edges.get(i)) for i, array in enumerate(node.inputs)]
         outputs = [_tensor(array, (node, i)) for i, array in enumerate(node.outputs)]
         return self.backward(grads, outputs, inputs, needed, **node.settings)
-
-
-def _output(array: Any, node: Node | None, inputs: Sequence[Any]) -> Any:
-    """Make the next result of an op into a tensor, which knows its node."""
-    if type(array) is not np.ndarray and isinstance(array, (np.generic, float, int)):
-        array = np.asarray(array)  # numpy gives a number in place of a 0-d array
-    if node:
-        node.outputs.append(array)
-    if not hasattr(array, "dtype"):
-        return array
-    output = wrap(array)
-    if node and array.dtype.kind == "f":
-        output._edge = node, len(node.outputs) - 1
-    if array.base is not None:
-        output._mark_view_of(inputs)
-    return output
 
 
 def _tensor(array: Any, edge: Edge | None) -> Any:

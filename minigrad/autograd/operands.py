@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from minigrad._base import dtypes
+from minigrad._base import conversion, dtypes
 from minigrad._base.variable import Variable, is_tensor, new_tensor
 from minigrad.autograd.mode import mode
 
@@ -47,7 +47,7 @@ def align(*inputs: Any, exempt: Container[int] = (), floating: bool = False) -> 
     for i in joining:
         if is_tensor(values[i]) and values[i].dtype != dtype:
             x = inputs[i]  # a list starts afresh, so as to lose no digits on its way to float64
-            values[i] = x.astype(dtype) if x is values[i] else new_tensor(x, dtype, place)
+            values[i] = x.to(dtype) if x is values[i] else new_tensor(x, dtype, place)
     return tuple(values)
 
 
@@ -67,19 +67,20 @@ def convert(data: Any, place: str | None = None, dtype: dtypes.DType | None = No
     return new_tensor(data, dtype, place)
 
 
+def hides_gradients(data: Any) -> bool:
+    """Tell whether some nested lists hold a tensor whose gradient would be recorded."""
+    if not isinstance(data, (list, tuple)) or not mode.recording:
+        return False
+    return any(x._edge for x in conversion.find(data, Variable))
+
+
 def refuse_trainable_list(data: Any) -> None:
     """Fail for tensors that need a gradient but hide in a list, where no op looks for them."""
-    if isinstance(data, (list, tuple)) and mode.recording and _holds_trainable(data):
+    if hides_gradients(data):
         raise TypeError(
             "a list of tensors would lose their gradients; join them with stack([...]). "
             "If this is the (y, state) that a recurrent layer returns, pass on y alone."
         )
-
-
-def _holds_trainable(data: Any) -> bool:
-    if isinstance(data, (list, tuple)):
-        return any(map(_holds_trainable, data))
-    return is_tensor(data) and not data.stop_gradient
 
 
 def _common_dtype(given: list[Any], values: list[Any], floating: bool) -> dtypes.DType:

@@ -9,10 +9,11 @@ import weakref
 from collections.abc import Collection, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
-from minigrad_kernels.arrays import Array
+from minigrad_kernels.arrays import Array, storage_of
 
 if TYPE_CHECKING:
     from minigrad.autograd.graph import Node
+    from minigrad.autograd.op import Op
 
 OUTPUT = -1
 
@@ -41,17 +42,36 @@ class Dropped:
         raise RuntimeError("a rule read an array that its node has dropped; name it in reads=")
 
 
-def drop_unread(node: Node, reads: Reads) -> None:
+_rewritten: dict[int, object] = {}  # the storages that recorded writes have made, by their ids
+
+
+def trim(node: Node, op: Op) -> None:
     """Drop the large float arrays that no gradient of this node is computed from."""
-    assert node.op is not None
-    if node.op.kind == "elementwise" and node.outputs[0].size <= SMALL:  # so its inputs are too
-        return
-    for i, array in enumerate(node.inputs):
-        if getattr(array, "size", 0) > SMALL and _is_unread(array, i, node, reads):
-            node.inputs[i] = Dropped(array)
-    for i, array in enumerate(node.outputs):
-        if array.size > SMALL and _is_unread(array, OUTPUT, node, reads):
-            node.outputs[i] = Dropped(array)
+    tiny = op.kind == "elementwise" and node.outputs[0].size <= SMALL  # and so are its inputs
+    if op.reads is not None and not tiny:
+        for i, array in enumerate(node.inputs):
+            if getattr(array, "size", 0) > SMALL and _is_unread(array, i, node, op.reads):
+                node.inputs[i] = Dropped(array)
+        for i, array in enumerate(node.outputs):
+            if array.size > SMALL and _is_unread(array, OUTPUT, node, op.reads):
+                node.outputs[i] = Dropped(array)
+    if _rewritten:
+        node.inputs, node.outputs = map(_copy_slivers, (node.inputs, node.outputs))
+
+
+def note_rewritten(array: Array) -> None:
+    """Note that a recorded write made this array, so the next one is likely to replace it."""
+    key = id(storage_of(array))
+    _rewritten[key] = weakref.ref(storage_of(array), lambda _: _rewritten.pop(key, None))
+
+
+def _copy_slivers(values: list[Any]) -> list[Any]:
+    """In ``out[t] = f(out[t - 1])``, each kept row would hold a whole version of out alive."""
+    bases = [getattr(x, "base", None) for x in values]
+    return [
+        x.copy() if base is not None and id(base) in _rewritten and 2 * x.size <= base.size else x
+        for x, base in zip(values, bases, strict=True)
+    ]
 
 
 def _is_unread(array: Array, position: int, node: Node, reads: Reads) -> bool:

@@ -13,7 +13,7 @@ import numpy as np
 
 from minigrad import device
 from minigrad._base import dtypes
-from minigrad.autograd.checks.anomaly import users_line
+from minigrad._base.caller import users_line
 from minigrad.autograd.mode import mode
 from minigrad.autograd.observer import note_call
 from minigrad.jit.capture.arguments import describe, flatten, name_arrays

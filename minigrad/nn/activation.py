@@ -75,7 +75,8 @@ def leaky_relu(x: TensorLike, negative_slope: float = 0.01) -> Tensor:
         Tensor([-0.1,  2. ])
     """
     x = as_floats(x)
-    return ops.where(x < 0, negative_slope * x, x)
+    flat = isinstance(negative_slope, (int, float)) and negative_slope == 0  # 0 * inf is NaN
+    return ops.where(x < 0, 0 if flat else negative_slope * x, x)
 
 
 class LeakyReLU(Layer):

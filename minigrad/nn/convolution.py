@@ -4,12 +4,20 @@ from __future__ import annotations
 
 import math
 
+from minigrad import ops
 from minigrad._base import validation
 from minigrad.nn.initializer import Normal
 from minigrad.nn.inputs import aligned, required
 from minigrad.nn.layer import Layer
 from minigrad.nn.parameter import Attr
-from minigrad.ops.coercion import ShapeLike, TensorLike, as_tensor, to_ints
+from minigrad.ops.coercion import (
+    ShapeLike,
+    TensorLike,
+    as_tensor,
+    needs_gradient,
+    to_ints,
+    to_number,
+)
 from minigrad.ops.shape import pad as _pad
 from minigrad.ops.shape import with_shape
 from minigrad.ops.slides import Padding, Pair, plan, to_pair
@@ -182,4 +190,9 @@ def pad(x: TensorLike, pad: ShapeLike, mode: str = "constant", value: float = 0.
     margins = tuple(zip(sizes[::2], sizes[1::2], strict=True))
     if len(margins) < x.ndim:
         margins = ((0, 0),) * (x.ndim - len(margins)) + margins[::-1]
-    return _pad(x, margins=margins, value=value)
+    if needs_gradient(value) and x.dtype.kind == "f":
+        inside = _pad(ops.ones_like(x, "bool"), margins=margins, value=False)
+        return ops.where(
+            inside, _pad(x, margins=margins, value=0), ops.full_like(inside, value, x.dtype)
+        )
+    return _pad(x, margins=margins, value=to_number(value, "the value", x.dtype))

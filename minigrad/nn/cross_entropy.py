@@ -117,7 +117,8 @@ def cross_entropy(
         labels = labels if labels.ndim == 1 else with_shape(labels, [rows])
         ids, kept = check_ids(labels, count=classes, ignored=ignore_index, what="labels")
         if label_smoothing:
-            target = is_class(ids, classes).astype(logits.dtype)
+            target = is_class(ids, classes).to(logits.dtype)
+            logits = ops.where(kept.unsqueeze(1), logits, 0)  # an ignored row may hold NaN
             losses, target = _soft(logits, target, label_smoothing)
             weights = kept if weight is None else kept * (target * weight).sum(1)
             loss = reduce_rows(losses, weights, reduction)

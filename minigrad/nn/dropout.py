@@ -5,7 +5,8 @@ from __future__ import annotations
 from minigrad._base import validation
 from minigrad._base.dtypes import float32
 from minigrad.nn.layer import Layer
-from minigrad.ops.coercion import Axes, TensorLike, as_floats, to_axes
+from minigrad.ops.coercion import Axes, TensorLike, as_floats, to_axes, to_number
+from minigrad.ops.elementwise import keep
 from minigrad.ops.random import draw
 from minigrad.tensor import Tensor
 
@@ -32,13 +33,13 @@ def dropout(x: TensorLike, p: float = 0.5, axis: Axes = None, training: bool = T
     """
     if isinstance(axis, bool):  # PyTorch's third argument
         raise TypeError(f"axis cannot be {axis}; write training={axis}")
-    x, p = as_floats(x), validation.fraction("p", p)
+    x, p = as_floats(x), validation.fraction("p", to_number(p, "p"))
     if not training or p == 0:
         return x
     axes = to_axes(axis, x.ndim)
     shape = tuple([size if i in axes else 1 for i, size in enumerate(x.shape)])
-    kept = (draw("random", shape, float32, dtype=float32, place=x.place) >= p).astype(x.dtype)
-    return x * (kept / (1 - p) if p < 1 else kept)
+    kept = draw("random", shape, float32, dtype=float32, place=x.place) >= p
+    return keep(kept, x, share=1 - p if p < 1 else 1.0)
 
 
 class Dropout(Layer):

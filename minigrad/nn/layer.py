@@ -9,15 +9,19 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Self, TypeVar
 
+import numpy as np
+
 from minigrad import _hints
+from minigrad._base.caller import warn
 from minigrad._base.dtypes import DTypeLike, to_dtype
+from minigrad.autograd import grads
 from minigrad.autograd.graph import Handle
 from minigrad.autograd.observer import graph_break, note_call
 from minigrad.nn import unregistered
 from minigrad.nn.initializer import Initializer
 from minigrad.nn.parameter import Attr, Parameter, create_parameter, unique_name
 from minigrad.ops.coercion import ShapeLike, TensorLike
-from minigrad.ops.storage import place_and_dtype
+from minigrad.ops.storage import as_value, place_and_dtype
 from minigrad.tensor import Tensor
 
 T = TypeVar("T")
@@ -35,7 +39,19 @@ def _move(x: Tensor, place: str | None, dtype: DTypeLike | None) -> None:
     view = x.detach()
     if (moved := view.to(place, dtype)) is not view:
         x.buffer(write=True)  # a graph made before would give x a gradient of the old kind
-        x._rebind(moved._data, x._edge, "Layer.to()")
+        x._rebind(moved._data, "Layer.to()")
+
+
+def _warn_of_conflicts(own: dict[str, Tensor], values: dict[str, Tensor]) -> None:
+    """Notice two values for one tied weight."""
+    last = {id(own[key]): key for key in values}
+    for key, value in values.items():
+        winner = last[id(own[key])]
+        if winner != key and not np.array_equal(value, values[winner], equal_nan=True):
+            warn(
+                f"{key} and {winner} are one tensor here, but the state dict has different values "
+                f"for them. Those of {winner} were loaded; untie the two to keep both."
+            )
 
 
 class Layer(_hints.Hinted, names="Layer"):
@@ -368,8 +384,7 @@ class Layer(_hints.Hinted, names="Layer"):
             set_to_zero (bool, optional): Fill each ``.grad`` with zeros. False sets it to None.
                 Default: True.
         """
-        for parameter in self.parameters():
-            parameter.clear_gradient(set_to_zero)
+        grads.clear(self.parameters(), set_to_zero)
 
     def to(self, device: str | DTypeLike | None = None, dtype: DTypeLike | None = None) -> Self:
         """Move the parameters, their gradients and the buffers. They stay the same objects.
@@ -421,9 +436,10 @@ class Layer(_hints.Hinted, names="Layer"):
         own, given = self.state_dict(), dict(state_dict)
         for path, layer in self._tree():
             for alias, name in layer._aliases().items():
-                if path + alias in given:
-                    given.setdefault(path + name, given.pop(path + alias))
-        copies = {k: Tensor(given[k], x.dtype, x.place) for k, x in own.items() if k in given}
+                if path + alias in given and path + name in own:
+                    own = {path + alias: own[path + name]} | own  # first, so that the name wins
+                    given.setdefault(path + name, given[path + alias])
+        copies = {k: as_value(given[k], x).detach().clone() for k, x in own.items() if k in given}
         for key, value in copies.items():
             if value.shape != own[key].shape:
                 raise ValueError(
@@ -433,6 +449,7 @@ class Layer(_hints.Hinted, names="Layer"):
         missing, unexpected = [k for k in own if k not in given], [k for k in given if k not in own]
         if missing or unexpected:
             warnings.warn(f"missing keys: {missing}; unexpected keys: {unexpected}", stacklevel=2)
+        _warn_of_conflicts(own, copies)
         for key, value in copies.items():
             own[key].set_value(value)
         return missing, unexpected

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
 import math
+
+import numpy as np
 
 from minigrad._base import validation
 from minigrad.nn.activation import softplus
@@ -35,6 +38,18 @@ def _paired(input: TensorLike, label: TensorLike) -> tuple[Tensor, Tensor]:
             "one to one. Give them the same shape, with reshape or squeeze."
         )
     return x, y
+
+
+def _check_weights(shape: tuple[int, ...], **weights: TensorLike | None) -> None:
+    """Refuse weights that would broadcast the losses, so that each loss met every weight."""
+    for name, weight in weights.items():
+        sizes = list(weight.shape if isinstance(weight, Tensor) else np.shape(weight))  # type: ignore[arg-type]
+        pairs = itertools.zip_longest(sizes[::-1], shape[::-1], fillvalue=1)
+        if any(size not in (1, wanted) for size, wanted in pairs):
+            raise ValueError(
+                f"{name} has shape {sizes}, which does not fit losses of shape {list(shape)}. "
+                "Lined up from the right, its sizes must be theirs or 1: use reshape or unsqueeze."
+            )
 
 
 class _Loss(Layer):
@@ -170,6 +185,8 @@ def binary_cross_entropy_with_logits(
     """
     x, y = _paired(logit, label)
     if_yes, if_no = softplus(-x, threshold=math.inf), softplus(x, threshold=math.inf)
+    shape = np.broadcast_shapes(x.shape, y.shape)
+    _check_weights(shape, weight=weight, pos_weight=pos_weight)
     losses = y * (if_yes if pos_weight is None else if_yes * pos_weight) + (1 - y) * if_no
     return _reduce(losses if weight is None else losses * weight, reduction)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from minigrad import ops
 from minigrad._base import validation
@@ -10,17 +10,18 @@ from minigrad.nn.initializer import Constant
 from minigrad.nn.inputs import on_device_of
 from minigrad.nn.layer import Layer
 from minigrad.nn.parameter import Attr
-from minigrad.ops.coercion import ShapeLike, TensorLike, as_floats, to_shape
+from minigrad.ops.coercion import ShapeLike, TensorLike, as_floats, to_number, to_shape
 from minigrad.ops.normalization import update_running
+from minigrad.ops.reduction import center
 from minigrad.tensor import Tensor
 
 
-def _standardize(x: Tensor, axes: Sequence[int], epsilon: float) -> tuple[Tensor, Tensor, Tensor]:
-    """Give x with mean 0 and variance 1, and the mean and variance that it had."""
-    mean = x.mean(axes, keepdim=True)
-    centered = x - mean
+def _standardize(x: Tensor, axes: Iterable[int], epsilon: float) -> tuple[Tensor, Tensor]:
+    """Give x with mean 0 and variance 1, and the variance that it had."""
+    axes = tuple(axes)
+    centered = center(x, axis=axes)
     variance = centered.square().mean(axes, keepdim=True)
-    return centered * ops.rsqrt(variance + epsilon), mean, variance
+    return centered * ops.rsqrt(variance + epsilon), variance
 
 
 def _scale_and_shift(y: Tensor, weight: Tensor | None, bias: Tensor | None) -> Tensor:
@@ -70,7 +71,9 @@ def layer_norm(
     if not shape or x.shape[-len(shape) :] != shape:
         raise ValueError(f"the input's shape must end in {shape}, but it is {x.shape}")
     _check_shapes(x, shape, weight=weight, bias=bias)
-    return _scale_and_shift(_standardize(x, range(-len(shape), 0), epsilon)[0], weight, bias)
+    return _scale_and_shift(
+        _standardize(x, range(x.ndim - len(shape), x.ndim), epsilon)[0], weight, bias
+    )
 
 
 class LayerNorm(Layer):
@@ -174,8 +177,9 @@ def batch_norm(
     if not training:
         y = (x - running_mean.reshape(along)) * ops.rsqrt(running_var.reshape(along) + epsilon)
     elif x.size > channels:
-        y, mean, variance = _standardize(x, [0, *range(2, x.ndim)], epsilon)
-        update_running(running_mean, mean, momentum=momentum)
+        axes, momentum = [0, *range(2, x.ndim)], to_number(momentum, "momentum")
+        y, variance = _standardize(x, axes, epsilon)
+        update_running(running_mean, x.detach().mean(axes), momentum=momentum)
         update_running(running_var, variance, momentum=momentum)
     else:
         raise ValueError(

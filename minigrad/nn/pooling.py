@@ -58,7 +58,7 @@ def max_pool2d(
     """
     x = as_floats(x)
     slides = _plan(x, kernel_size, stride, padding)
-    return window_max(unfold(x, slides=slides, fill=-math.inf))
+    return window_max(unfold(x, slides=slides, fill=-math.inf), slides=slides)
 
 
 class MaxPool2D(_Pool):

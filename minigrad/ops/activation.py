@@ -8,6 +8,7 @@ import numpy as np
 
 from minigrad.autograd.primitive import Function, elementwise, primitive
 from minigrad.ops.creation import zeros_like
+from minigrad_kernels import masks, sums
 from minigrad_kernels.arrays import Array
 
 if TYPE_CHECKING:
@@ -16,21 +17,22 @@ if TYPE_CHECKING:
 
 def _probabilities(x: Array, axis: int) -> Array:
     e = np.exp(x - x.max(axis=axis, keepdims=True))
-    return e / e.sum(axis=axis, keepdims=True)
+    return e / sums.total(e, (axis,), keepdims=True)
 
 
 def _log_probabilities(x: Array, axis: int) -> Array:
     shifted = x - x.max(axis=axis, keepdims=True)
-    return shifted - np.log(np.exp(shifted).sum(axis=axis, keepdims=True))
+    return shifted - np.log(sums.total(np.exp(shifted), (axis,), keepdims=True))
 
 
 relu = elementwise(
     "relu", lambda x: np.maximum(x, 0), lambda g, y, x: _if_positive(y, g), reads="y"
 )
-# g * (x > 0) as one op in place of three, since most networks run it at every layer.
+# where(x > 0, value, 0) as one op, since most networks run it at every layer. Its x is relu's
+# output, so it is never negative, and a NaN lets the gradient through.
 _if_positive: Function = elementwise(
     "if_positive",
-    lambda x, value: value * (x > 0),
+    lambda x, value: masks.select(x != 0, value),
     lambda g, y, x, value: zeros_like(g),
     lambda g, y, x, value: _if_positive(x, g),
     reads=["", "x"],

@@ -19,15 +19,17 @@ if TYPE_CHECKING:
 
 
 def _pow_by_base(g: Tensor, y: Tensor, a: Tensor, b: Tensor | float) -> Tensor:
-    # The slope of a ** 0 is 0 even at a = 0, where the formula would give 0 * infinity.
+    # The slope of a ** 0 is 0, even where the formula would give 0 * infinity.
     if isinstance(b, (int, float)):
-        return g * b * a ** (b - 1 if b else 0)
-    return g * b * a ** where((a == 0) & (b == 0), 0, b - 1)
+        return g * b * a ** (b - 1) if b else zeros_like(g)
+    flat = (b == 0) & ((a == 0) | ~g.isfinite())
+    return where(flat, 0, g) * b * a ** where(flat, 0, b - 1)
 
 
 def _pow_by_exponent(g: Tensor, y: Tensor, a: Tensor | float, b: Tensor) -> Tensor:
     base = a * ones_like(b)
-    return g * y * log(where(base == 0, 1, base))  # 0 ** b does not change with b
+    zero = base == 0  # 0 ** b does not change with b
+    return where(zero, 0, g) * where(zero, 0, y) * log(where(zero, 1, base))
 
 
 def _add_all(first: Any, *rest: Any) -> Any:

@@ -8,7 +8,10 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
+from minigrad._base.conversion import exactly, to_array
+from minigrad._base.dtypes import DType
 from minigrad._base.variable import is_tensor
+from minigrad.autograd.mode import mode
 from minigrad.autograd.operands import convert
 
 if TYPE_CHECKING:
@@ -29,6 +32,29 @@ def as_floats(x: TensorLike) -> Tensor:
     """Leave a float tensor as it is, and convert anything else."""
     x = as_tensor(x)
     return x if x.dtype.kind == "f" else x * 1.0
+
+
+def to_number(value: Any, what: str, dtype: DType | None = None) -> Any:
+    """Read one number for a setting, which has no gradient. It must fit the dtype, if given."""
+    if needs_gradient(value):
+        raise TypeError(
+            f"{what} is a setting, and this tensor would lose its gradient there. "
+            "Pass its item(), or compute with the tensor in ops."
+        )
+    if not isinstance(value, (int, float)):
+        value = (
+            value.item()
+            if is_tensor(value) or isinstance(value, np.generic)
+            else to_array(value, None).item()
+        )
+    if dtype is None or dtype.kind == "f":
+        return value
+    return exactly(np.asarray(value), dtype).item()
+
+
+def needs_gradient(value: Any) -> bool:
+    """Tell whether something is a tensor whose use would now be recorded."""
+    return is_tensor(value) and value._edge is not None and mode.recording
 
 
 def to_ints(values: Any, what: str) -> tuple[int, ...]:

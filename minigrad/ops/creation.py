@@ -3,15 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from minigrad._base.conversion import exactly
 from minigrad._base.dtypes import DTypeLike, to_dtype
-from minigrad._base.variable import is_tensor, new_tensor, wrap
+from minigrad._base.variable import new_tensor, wrap
 from minigrad.autograd.op import Gradients
 from minigrad.device import to_place
-from minigrad.ops.coercion import ShapeLike, TensorLike, as_tensor, to_shape
+from minigrad.ops.coercion import (
+    ShapeLike,
+    TensorLike,
+    as_tensor,
+    needs_gradient,
+    to_number,
+    to_shape,
+)
 from minigrad_kernels.arrays import library
 
 if TYPE_CHECKING:
@@ -46,10 +54,14 @@ def to_tensor(
     return new_tensor(data, dtype, place, stop_gradient)
 
 
-def filled(shape: Sequence[int], value: float, dtype: DTypeLike | None, place: str) -> Tensor:
+def filled(shape: Sequence[int], value: Any, dtype: DTypeLike | None, place: str) -> Tensor:
     """Make a tensor of one value, on a given device."""
-    array = library(place).empty(shape, to_dtype(dtype))
-    array.fill(value.item() if is_tensor(value) else value)
+    dtype = to_dtype(dtype)
+    if needs_gradient(value) and dtype.kind == "f":
+        number: Tensor = value.reshape([]).to(place, dtype)
+        return filled(shape, 0, dtype, place) + number
+    array = library(place).empty(shape, dtype)
+    array.fill(to_number(value, "the fill value", dtype))
     return wrap(array)
 
 
@@ -200,12 +212,11 @@ def arange(
     """
     if step == 0:
         raise ValueError("step must not be 0")
-    bounds = [
-        np.asarray(n).item() for n in ((0, start, step) if end is None else (start, end, step))
-    ]
+    given = (0, start, step) if end is None else (start, end, step)
+    bounds = [to_number(n, "a bound of arange") for n in given]
     if dtype is None and all(isinstance(n, int) for n in bounds):
         dtype = "int64"
-    return new_tensor(np.arange(*bounds), to_dtype(dtype))
+    return new_tensor(exactly(np.arange(*bounds), to_dtype(dtype)))
 
 
 def linspace(start: float, stop: float, num: int, dtype: DTypeLike | None = None) -> Tensor:
@@ -226,7 +237,11 @@ def linspace(start: float, stop: float, num: int, dtype: DTypeLike | None = None
         >>> mg.linspace(0, 1, 5)
         Tensor([0.  , 0.25, 0.5 , 0.75, 1.  ])
     """
-    return new_tensor(np.linspace(float(start), float(stop), num), to_dtype(dtype))
+    if (needs_gradient(start) or needs_gradient(stop)) and to_dtype(dtype).kind == "f":
+        share = linspace(0, 1, num, dtype)
+        return ((1 - share) * start + share * stop).to(share.dtype)
+    ends = to_number(start, "start"), to_number(stop, "stop")
+    return new_tensor(np.linspace(*ends, num), to_dtype(dtype))
 
 
 def eye(num_rows: int, num_columns: int | None = None, dtype: DTypeLike | None = None) -> Tensor:

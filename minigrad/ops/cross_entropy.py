@@ -29,6 +29,7 @@ def reduce_rows(losses: Tensor, weights: Tensor, reduction: str) -> Tensor:
 
 def _composed(logits: Tensor, labels: Tensor, kept: Tensor, reduction: str) -> Tensor:
     """What the fused op computes, in plain ops: logits [N, C], labels [N], and a mask [N]."""
+    logits = where(kept.unsqueeze(1), logits, 0)
     chosen = where(is_class(labels, logits.shape[1]), log_softmax(logits, axis=1), 0).sum(1)
     return reduce_rows(-chosen, kept, reduction)
 
@@ -51,5 +52,7 @@ def _backward(grads: Gradients, outputs: Any, inputs: Any, reduction: str) -> Gr
 cross_entropy = fused("cross_entropy", _forward, _backward, _composed)
 _cross_entropy_backward = Op(
     "cross_entropy_backward",
-    lambda g, shares, softmax, labels: dense.cross_entropy_backward(g * shares, softmax, labels),
+    lambda g, shares, softmax, labels: dense.cross_entropy_backward(
+        np.where(shares == 0, 0, g) * shares, softmax, labels
+    ),
 )

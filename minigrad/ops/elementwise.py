@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import functools
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from minigrad._base import validation
+from minigrad.autograd.operands import refuse_trainable_list
 from minigrad.autograd.primitive import Function, elementwise
-from minigrad.ops.coercion import TensorLike, as_tensor
+from minigrad.ops.coercion import TensorLike, as_tensor, needs_gradient, to_number
 from minigrad.ops.creation import zeros_like
-from minigrad_kernels import special
+from minigrad.ops.storage import as_value, fit
+from minigrad_kernels import masks, special
 
 if TYPE_CHECKING:
     from minigrad.tensor import Tensor
@@ -27,7 +29,7 @@ _tanh = _smooth("tanh", np.tanh, lambda g, y, x: g * (1 - y * y), reads="y", on_
 _sin = _smooth("sin", np.sin, lambda g, y, x: g * cos(x), reads="x")
 _cos = _smooth("cos", np.cos, lambda g, y, x: -g * sin(x), reads="x")
 _erf = _smooth("erf", special.erf, lambda g, y, x: g * exp(-x * x) * _ERF_SLOPE, reads="x")
-_abs = elementwise("abs", np.abs, lambda g, y, x: g * sign(x), reads="x")
+_abs: Function = elementwise("abs", np.abs, lambda g, y, x: _unless(x == 0, g) * sign(x), reads="x")
 _sign = elementwise("sign", np.sign, lambda g, y, x: zeros_like(g))
 _square = elementwise(
     "square", lambda x: x * x, lambda g, y, x: g * (2 * x), reads="x", on_arrays=True
@@ -35,15 +37,15 @@ _square = elementwise(
 _maximum = elementwise(
     "maximum",
     np.maximum,
-    lambda g, y, a, b: g * _share(a > b, a == b),
-    lambda g, y, a, b: g * _share(b > a, a == b),
+    lambda g, y, a, b: _unless(a < b, _share(g, a == b)),
+    lambda g, y, a, b: _unless(b < a, _share(g, a == b)),
     reads="a b",
 )
 _minimum = elementwise(
     "minimum",
     np.minimum,
-    lambda g, y, a, b: g * _share(a < b, a == b),
-    lambda g, y, a, b: g * _share(b < a, a == b),
+    lambda g, y, a, b: _unless(a > b, _share(g, a == b)),
+    lambda g, y, a, b: _unless(b > a, _share(g, a == b)),
     reads="a b",
 )
 _where: Function = elementwise(
@@ -54,6 +56,22 @@ _where: Function = elementwise(
     lambda g, y, mask, a, b: _where(mask, 0, g),
     reads="mask",
 )
+keep: Function = elementwise(  # dropout: where(mask, x, 0) / share, in one op
+    "keep",
+    lambda mask, x, share: masks.select(mask, x) * (x.dtype.type(1) / share),
+    None,
+    lambda g, y, mask, x, share: keep(mask, g, share=share),
+    reads="mask",
+)
+
+
+def _unless(lost: Tensor, g: Tensor) -> Tensor:
+    """Give 0 where an input had no effect. A product with a mask would turn inf into NaN."""
+    return _where(lost, 0, g)
+
+
+def _share(g: Tensor, tie: Tensor) -> Tensor:
+    return _where(tie, g / 2, g)
 
 
 def exp(x: TensorLike) -> Tensor:
@@ -245,11 +263,6 @@ def erf(x: TensorLike) -> Tensor:
     return _erf(x)
 
 
-def _share(wins: Tensor, ties: Tensor) -> Tensor:
-    """All of the gradient goes to a winner, and half of it to each side of a tie."""
-    return wins + 0.5 * ties
-
-
 def maximum(x: TensorLike, y: TensorLike) -> Tensor:
     """Take the larger of each pair of elements. A tie shares the gradient equally.
 
@@ -311,7 +324,15 @@ def where(condition: TensorLike, x: TensorLike, y: TensorLike) -> Tensor:
         raise TypeError(f"a mask must be bool, not {dtype}; compare first, as in `mask > 0`")
     if isinstance(condition, (bool, np.bool_)):  # as an array, it is sent to the device of x and y
         condition = np.asarray(condition)
-    return _where(condition, x, y)
+    return _where(condition, _wide_enough(x, y), _wide_enough(y, x))
+
+
+def _wide_enough(x: Any, other: Any) -> Any:
+    """Widen integers that could not hold the number on the other side. numpy would wrap it."""
+    if isinstance(other, (int, np.integer)) and getattr(x, "dtype", None) in ("uint8", "int32"):
+        limits = np.iinfo(x.dtype)
+        return x if limits.min <= other <= limits.max else x.astype("int64")
+    return x
 
 
 def masked_fill(x: TensorLike, mask: TensorLike, value: TensorLike) -> Tensor:
@@ -332,7 +353,12 @@ def masked_fill(x: TensorLike, mask: TensorLike, value: TensorLike) -> Tensor:
         Tensor([  1.,   2., -inf])
     """
     x = as_tensor(x)
-    return where(mask, value, x).astype(x.dtype)
+    if x.dtype.kind != "f" and needs_gradient(value):
+        raise TypeError(f"a tensor of {x.dtype} would lose the value's gradient; make it a float")
+    refuse_trainable_list(value)
+    if isinstance(value, (int, float)):
+        return where(mask, to_number(value, "the value", x.dtype), x)
+    return where(mask, as_value(value, x), x)
 
 
 def clip(x: TensorLike, min: TensorLike | None = None, max: TensorLike | None = None) -> Tensor:
@@ -354,5 +380,7 @@ def clip(x: TensorLike, min: TensorLike | None = None, max: TensorLike | None = 
     if isinstance(min, (int, float)) and isinstance(max, (int, float)):
         validation.in_order("min", min, "max", max)
     x = as_tensor(x)
-    x = x.clone() if min is None else where(x < min, min, x)
-    return x if max is None else where(x > max, max, x)
+    y = x.clone() if min is None else where(x < min, min, x)
+    y = y if max is None else where(y > max, max, y)
+    widened = y.dtype.kind == "i" and all(isinstance(n, int | None) for n in (min, max))
+    return fit(y, x.dtype) if widened and x.dtype.kind != "b" else y

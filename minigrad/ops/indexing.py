@@ -41,6 +41,17 @@ def whole_key(shape: Sequence[int], ids: Sequence[Array], key: Key) -> Key:
     return tuple(parts)
 
 
+def store(x: Array, value: Array, *ids: Array, key: Key) -> None:
+    """Do ``x[key] = value`` on arrays."""
+    whole = whole_key(x.shape, ids, key)
+    try:
+        x[whole] = value
+    except ValueError:
+        raise ValueError(
+            f"cannot put shape {list(value.shape)} into a selection of shape {list(x[whole].shape)}"
+        ) from None
+
+
 def _scatter(values: Array, *ids: Array, key: Key, shape: tuple[int, ...]) -> Array:
     result = library(device_of(values)).empty(shape, values.dtype)
     result.fill(0)

@@ -13,7 +13,7 @@ from minigrad.autograd.observer import graph_break
 from minigrad.autograd.op import Op
 from minigrad.device import to_place
 from minigrad.ops.arithmetic import add
-from minigrad.ops.coercion import ShapeLike, TensorLike, as_tensor, to_ints, to_shape
+from minigrad.ops.coercion import ShapeLike, TensorLike, as_tensor, to_ints, to_number, to_shape
 from minigrad_kernels.arrays import Array, device_of, to_device, to_host
 
 if TYPE_CHECKING:
@@ -176,6 +176,7 @@ def uniform(
         >>> mg.uniform([3], min=10.0, max=20.0)
         Tensor([16.369617, 12.697867, 10.409736])
     """
+    min, max = to_number(min, "min"), to_number(max, "max")
     validation.in_order("min", min, "max", max)
     return draw("uniform", min, max, to_shape(shape), dtype=_float_dtype(dtype))
 
@@ -252,7 +253,9 @@ def randperm(n: int, dtype: DTypeLike = "int64") -> Tensor:
         >>> mg.randperm(5)
         Tensor([2, 4, 3, 0, 1])
     """
-    return draw("permutation", *to_shape(n), dtype=dtype)
+    (count,) = to_shape(n)
+    to_array(max(count - 1, 0), dtype)  # refuses a count that does not fit
+    return draw("permutation", count, dtype=dtype)
 
 
 def multinomial(x: TensorLike, num_samples: int = 1, replacement: bool = False) -> Tensor:

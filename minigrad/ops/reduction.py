@@ -6,14 +6,21 @@ import math
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from minigrad._base.dtypes import DTypeLike
 from minigrad.autograd.primitive import Function, primitive, reduce
-from minigrad.ops.coercion import Axes, TensorLike, as_floats, as_tensor, to_axes, to_axis
+from minigrad.ops.coercion import (
+    Axes,
+    TensorLike,
+    as_floats,
+    as_tensor,
+    to_axes,
+    to_axis,
+    to_number,
+)
 from minigrad.ops.elementwise import where
 from minigrad.ops.shape import broadcast, flip, with_shape
-from minigrad.ops.storage import cast
+from minigrad.ops.storage import fit, with_dtype
+from minigrad_kernels import sums
 
 if TYPE_CHECKING:
     from minigrad.tensor import Tensor
@@ -28,13 +35,14 @@ def _kept(y: Tensor, x: Tensor, axis: Sequence[int]) -> Tensor:
 
 def _to_winners(g: Tensor, y: Tensor, x: Tensor, axis: tuple[int, ...], keepdims: bool) -> Tensor:
     """Share the gradient equally among the elements that equal the result."""
-    winners: Tensor = ((x == _kept(y, x, axis)) | x.isnan()).astype(x.dtype)
-    return winners * (_kept(g, x, axis) / _sum(winners, axis=axis, keepdims=True))
+    winners: Tensor = (x == _kept(y, x, axis)) | x.isnan()
+    count = _sum(with_dtype(winners, x.dtype), axis=axis, keepdims=True)
+    return where(winners, _kept(g, x, axis) / count, 0)
 
 
 _sum = reduce(
     "sum",
-    lambda x, axis, keepdims: x.sum(axis=axis, keepdims=keepdims),
+    sums.total,
     lambda g, y, x, axis, keepdims: broadcast(_kept(g, x, axis), x.shape),
 )
 _max = reduce(
@@ -47,9 +55,13 @@ _any = reduce("any", lambda x, axis, keepdims: x.any(axis=axis, keepdims=keepdim
 _all = reduce("all", lambda x, axis, keepdims: x.all(axis=axis, keepdims=keepdims))
 _cumsum: Function = primitive(
     "cumsum",
-    lambda x, axis: np.cumsum(x, axis=axis),
+    sums.running_total,
     lambda g, y, x, axis: flip(_cumsum(flip(g, axis), axis=axis), axis),
     kind="opaque",
+)
+# x minus its mean. That is a symmetric matrix times x, so it is its own derivative.
+center: Function = primitive(
+    "center", sums.centered, lambda g, y, x, axis: center(g, axis=axis), kind="opaque"
 )
 
 
@@ -63,8 +75,8 @@ def _axes(x: Tensor, axis: Axes) -> tuple[int, ...]:
 
 
 def _summable(x: TensorLike, dtype: DTypeLike | None) -> Tensor:
-    x = as_tensor(x) if dtype is None else cast(x, dtype)
-    return x if x.dtype.kind == "f" else x.astype("int64")
+    x = as_tensor(x) if dtype is None else with_dtype(as_tensor(x), dtype)
+    return x if x.dtype.kind == "f" else with_dtype(x, "int64")
 
 
 def sum(
@@ -89,7 +101,7 @@ def sum(
         Tensor([4., 6.])
     """
     total = _reduce(_sum, _summable(x, dtype), axis, keepdim)
-    return total if dtype is None else total.astype(dtype)
+    return total if dtype is None else fit(total, dtype)
 
 
 def sum_to(g: Tensor, shape: tuple[int, ...]) -> Tensor:
@@ -195,7 +207,7 @@ def var(x: TensorLike, axis: Axes = None, unbiased: bool = True, keepdim: bool =
         Tensor(7.)
     """
     x = as_floats(x)
-    squares = (x - mean(x, axis, keepdim=True)).square()
+    squares = center(x, axis=_axes(x, axis)).square()
     return sum(squares, axis, keepdim=keepdim) / (_count(x, axis) - bool(unbiased))
 
 
@@ -252,6 +264,7 @@ def norm(
         Tensor(5.)
     """
     x = as_floats(x)
+    p = p if isinstance(p, str | None) else to_number(p, "p")
     if p is None or p == "fro":
         p = 2
     elif isinstance(p, str) or not p > 0:
@@ -310,7 +323,7 @@ def cumsum(x: TensorLike, axis: int | None = None, dtype: DTypeLike | None = Non
     if axis is None or not x.ndim:
         x = x.flatten()
     totals = _cumsum(x, axis=to_axis(axis or 0, x.ndim))
-    return totals if dtype is None else totals.astype(dtype)
+    return totals if dtype is None else fit(totals, dtype)
 
 
 def any(x: TensorLike, axis: Axes = None, keepdim: bool = False) -> Tensor:

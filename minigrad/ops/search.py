@@ -10,6 +10,7 @@ import numpy as np
 from minigrad._base.dtypes import DTypeLike
 from minigrad.autograd.primitive import primitive, reduce
 from minigrad.ops.coercion import TensorLike, as_tensor, to_axes, to_axis
+from minigrad.ops.storage import fit
 
 if TYPE_CHECKING:
     from minigrad.tensor import Tensor
@@ -50,7 +51,7 @@ def argmax(
         >>> mg.argmax(mg.to_tensor([[1.0, 5.0], [3.0, 2.0]]), axis=1)
         Tensor([1, 0])
     """
-    return _position(_argmax, x, axis, keepdim).astype(dtype)
+    return fit(_position(_argmax, x, axis, keepdim), dtype)
 
 
 def argmin(
@@ -73,7 +74,7 @@ def argmin(
         >>> mg.argmin(mg.to_tensor([4.0, 1.0, 1.0]))
         Tensor(1)
     """
-    return _position(_argmin, x, axis, keepdim).astype(dtype)
+    return fit(_position(_argmin, x, axis, keepdim), dtype)
 
 
 def argsort(x: TensorLike, axis: int = -1, descending: bool = False) -> Tensor:
@@ -95,7 +96,7 @@ def argsort(x: TensorLike, axis: int = -1, descending: bool = False) -> Tensor:
     x = as_tensor(x)
     axis = to_axis(axis, x.ndim)
     if not descending:
-        return _argsort(x, axis=axis).astype("int64")
+        return fit(_argsort(x, axis=axis), "int64")
     return x.shape[axis] - 1 - argsort(x.flip(axis), axis).flip(axis)
 
 

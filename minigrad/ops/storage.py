@@ -6,9 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from minigrad._base.conversion import to_array
+from minigrad._base.conversion import exactly, to_array
 from minigrad._base.dtypes import DTypeLike, to_dtype
+from minigrad._base.variable import is_tensor, new_tensor
+from minigrad.autograd import grads as stored
 from minigrad.autograd.graph import Edges
+from minigrad.autograd.mode import no_grad
 from minigrad.autograd.op import Gradients, Op
 from minigrad.autograd.primitive import Function, elementwise, primitive
 from minigrad.device import to_place
@@ -46,6 +49,7 @@ _move: Function = primitive(
 _cast = Op(
     "cast", lambda x, dtype: x.astype(dtype), lambda gs, *_, dtype: gs, kind="elementwise", reads={}
 )
+_narrow = Op("narrow", exactly, kind="elementwise")  # to integers or booleans, so it has no rule
 _detach = Op("detach", lambda x: x[...], kind="view")
 # Passes its first input on, and fails if that is ever differentiated by one of the others.
 tripwire = Op("tripwire", lambda g, *hidden, why: g[...], _refuse)
@@ -54,23 +58,51 @@ from_numpy = Op("to_tensor", _convert)
 
 
 def cast(x: TensorLike, dtype: DTypeLike) -> Tensor:
-    """Change the element type. ``x.astype(dtype)`` is the same call.
+    """Copy a tensor into another element type. ``x.astype(dtype)`` is the same call.
 
     Args:
         x (TensorLike): Any shape.
         dtype (DTypeLike): The new type. Floats become integers by dropping the fraction.
 
     Returns:
-        Tensor: The new values, or ``x`` itself if it has that type already.
+        Tensor: A new tensor, even if ``x`` has that type already.
 
     Examples:
         >>> import minigrad as mg
         >>> mg.cast(mg.to_tensor([1.9, -1.9]), 'int64')
         Tensor([ 1, -1])
     """
-    x, dtype = as_tensor(x), to_dtype(dtype)
+    x = as_tensor(x)
+    if x.dtype != to_dtype(dtype):
+        return with_dtype(x, dtype)
+    copy = _clone(x)
+    if copy._edge and x.is_leaf:  # it may be all that the caller keeps of a leaf
+        stored.set_owner(copy)
+    return copy
+
+
+def with_dtype(x: Tensor, dtype: DTypeLike) -> Tensor:
+    """Change the element type. Unlike ``cast``, give x itself if it has that type already."""
+    dtype = to_dtype(dtype)
     result: Tensor = x if x._data.dtype == dtype else _cast(x, dtype=dtype)
     return result
+
+
+def fit(x: Tensor, dtype: DTypeLike) -> Tensor:
+    """Change the element type where the user did not ask for it: no value may change by that."""
+    dtype = to_dtype(dtype)
+    if dtype.kind == "f" or np.can_cast(x._data.dtype, dtype):
+        return with_dtype(x, dtype)
+    result: Tensor = _narrow(x, dtype=dtype)
+    return result
+
+
+def as_value(value: TensorLike, like: Tensor) -> Tensor:
+    """Make a value fit the device and dtype of the tensor that it is for."""
+    if not is_tensor(value):
+        with no_grad():
+            value = new_tensor(value, like.dtype if like.dtype.kind == "f" else None, like.place)
+    return fit(to(value, like.place), like.dtype)
 
 
 def to(x: Tensor, device: str | DTypeLike | None = None, dtype: DTypeLike | None = None) -> Tensor:
@@ -87,7 +119,7 @@ def to(x: Tensor, device: str | DTypeLike | None = None, dtype: DTypeLike | None
     place, dtype = place_and_dtype(device, dtype)
     if place and place != x.place:
         x = _move(x, device=place)
-    return x if dtype is None else cast(x, dtype)
+    return x if dtype is None else with_dtype(x, dtype)
 
 
 def place_and_dtype(

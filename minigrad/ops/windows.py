@@ -14,7 +14,9 @@ import numpy as np
 
 from minigrad.autograd.primitive import Function, primitive, view
 from minigrad.ops.creation import ones_like, zeros_like
+from minigrad.ops.elementwise import where
 from minigrad.ops.slides import Slides
+from minigrad_kernels import masks
 from minigrad_kernels.arrays import Array
 
 if TYPE_CHECKING:
@@ -51,18 +53,36 @@ def _batch_first(x: Array) -> Array:
     return x.transpose((x.ndim - 1, *range(x.ndim - 1)))
 
 
-def _route(windows: Array, largest: Array, g: Array) -> Array:
-    """Give each window's gradient to the first of its elements that equals the largest."""
+def _route(windows: Array, largest: Array, g: Array, slides: Slides) -> Array:
+    """Give each window's gradient to the first of its pixels that equals the largest.
+
+    As in PyTorch, the padding never wins a tie, and of several NaNs the last one wins.
+    """
     winners = windows == _batch_last(largest)[:, None]
+    if type(largest) is np.ndarray and np.isfinite(largest).all():
+        _keep_first(winners)
+    else:
+        image = np.ones_like(g, shape=(1, 1, *[s.size for s in slides]))
+        winners &= _unfold(image, slides) > 0
+        _keep_first(winners)
+        nans = np.isnan(windows)
+        _keep_first(nans[:, ::-1])
+        winners |= nans
+    return masks.select(winners, _batch_last(g).copy()[:, None])
+
+
+def _keep_first(winners: Array) -> None:
     taken = winners[:, 0].copy()
     for k in range(1, winners.shape[1]):
         winners[:, k] &= ~taken
         taken |= winners[:, k]
-    return winners * _batch_last(g).copy()[:, None]
 
 
-def _from_winners(g: Tensor, y: Tensor, windows: Tensor, largest: Tensor, _: Tensor) -> Array:
-    return _batch_first((g * _to_winners(windows, largest, ones_like(largest))).sum(1))
+def _from_winners(
+    g: Tensor, y: Tensor, windows: Tensor, largest: Tensor, _: Tensor, slides: Slides
+) -> Array:
+    winners = _to_winners(windows, largest, ones_like(largest), slides=slides) > 0
+    return _batch_first(where(winners, g, 0).sum(1))
 
 
 unfold = view("unfold", _unfold, lambda g, y, x, slides, fill=0.0: fold(g, slides=slides))
@@ -71,16 +91,16 @@ fold: Function = primitive(
 )
 window_max = primitive(
     "window_max",
-    lambda windows: _batch_first(windows.max(axis=1)),
-    lambda g, y, windows: _to_winners(windows, y, g),
+    lambda windows, slides: _batch_first(windows.max(axis=1)),
+    lambda g, y, windows, slides: _to_winners(windows, y, g, slides=slides),
     kind="opaque",
     reads="y windows",
 )
 _to_winners: Function = primitive(
     "to_winners",
     _route,
-    lambda g, y, windows, largest, _: zeros_like(windows),  # a nudge does not change who wins
-    lambda g, y, windows, largest, _: zeros_like(largest),
+    lambda g, y, windows, largest, _, slides: zeros_like(windows),  # a nudge changes no winner
+    lambda g, y, windows, largest, _, slides: zeros_like(largest),
     _from_winners,
     kind="opaque",
     reads="windows largest",

@@ -1,10 +1,12 @@
 """The base of all schedulers, and the two whose rate is more than a formula of the count."""
 
+import copy
 import math
 from typing import Any, ClassVar
 
 from minigrad import _hints
 from minigrad._base import validation
+from minigrad._base.caller import warn
 from minigrad.autograd.observer import graph_break
 
 
@@ -13,7 +15,8 @@ class LRScheduler(_hints.Hinted, names="LRScheduler"):
 
     Give a scheduler to an optimizer as its ``learning_rate``, and call the scheduler's ``step()``
     yourself, after each batch or each epoch. ``scheduler()`` is the rate now. A subclass sets its
-    own attributes before it calls ``super().__init__``. See :chapter:`8`.
+    own attributes before it calls ``super().__init__``, and names those that change in
+    ``state_keys``. See :chapter:`8`.
 
     Args:
         learning_rate (float, optional): The first rate :math:`\eta_0`. Default: 0.1.
@@ -78,9 +81,35 @@ class LRScheduler(_hints.Hinted, names="LRScheduler"):
         if self.verbose:
             print(f"{type(self).__name__}, step {t}: the learning rate is {self.last_lr:g}")
 
+    def state_keys(self) -> None:
+        """Set ``self.keys`` to the names of the attributes that ``state_dict()`` saves.
+
+        Override it if ``get_lr`` changes attributes of your own. The count and the rate are saved
+        whatever it says.
+
+        Examples:
+            >>> import minigrad as mg
+            >>> class Halving(mg.optimizer.lr.LRScheduler):
+            ...     rate = 2.0
+            ...     def get_lr(self):
+            ...         self.rate /= 2
+            ...         return self.rate
+            ...     def state_keys(self):
+            ...         self.keys = ['rate']
+            >>> Halving().state_dict()
+            {'last_epoch': 0, 'last_lr': 1.0, 'rate': 1.0}
+        """
+        self.keys = list(self._state)
+
+    def _own_keys(self) -> list[str]:
+        """Name the attributes that a subclass wants saved, besides ours."""
+        returned = self.state_keys()  # type: ignore[func-returns-value]
+        return [name for name in returned or self.keys if name not in self._state]
+
     def state_dict(self) -> dict[str, Any]:
         """Copy what has changed since the scheduler was built. An optimizer's state includes it."""
-        return {name: getattr(self, name) for name in self._state}
+        names = [*self._state, *[name for name in self._own_keys() if hasattr(self, name)]]
+        return copy.deepcopy({name: getattr(self, name) for name in names})
 
     def set_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Go on from a saved state. One that does not fit changes nothing.
@@ -90,14 +119,18 @@ class LRScheduler(_hints.Hinted, names="LRScheduler"):
         """
         graph_break("scheduler.set_state_dict()")
         self._check_saved(state_dict)
-        for name in self._state:
-            setattr(self, name, state_dict[name])
+        own = self._own_keys()
+        if missing := [name for name in own if name not in state_dict and hasattr(self, name)]:
+            warn(f"the saved state lacks {missing}, which state_keys names, so those do not resume")
+        for name in [*self._state, *own]:
+            if name in state_dict:
+                setattr(self, name, copy.deepcopy(state_dict[name]))
 
     def _check_saved(self, saved: Any) -> None:
-        names = self.state_dict().keys()
+        names, own = self.state_dict().keys(), set(self._own_keys())
         if not (
             isinstance(saved, dict)
-            and saved.keys() == names
+            and saved.keys() - own == names - own
             and all(isinstance(saved[name], kind) for name, kind in self._state.items())
             and saved["last_epoch"] >= 0
             and 0 <= saved["last_lr"] < math.inf

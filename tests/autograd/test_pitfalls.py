@@ -131,9 +131,7 @@ def test_assignment_leaves_earlier_uses_alone(device):
     x = leaf([1.0, 1.0])
     y = 2 * x
     z = 3 * y
-    with pytest.raises(RuntimeError, match="view"):
-        y[:1][0] = 0
-    y[0] = 0
+    y[:1][0] = 0
     z.sum().backward(retain_graph=True)
     assert x.grad.tolist() == [6, 6]
     assert mg.grad(y, x)[0].tolist() == [0, 2]

@@ -298,7 +298,7 @@ OBSTACLES = [
     lambda x, array: x * array[0],
     lambda x, array: x * np.asarray(array),
     lambda x, array: x * np.sum(array),
-    lambda x, array: x * mg.to_tensor([x[0]]),
+    lambda x, array: x * mg.to_tensor([x[0].detach()]),
     lambda x, array: [KEPT.append(x * 2), KEPT[-1]][1],
     assign,
 ]

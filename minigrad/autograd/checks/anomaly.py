@@ -2,29 +2,16 @@
 
 from __future__ import annotations
 
-import inspect
-import linecache
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
 
+from minigrad._base.caller import users_line
 from minigrad._base.variable import is_tensor
 from minigrad.autograd.graph import Node
 from minigrad.autograd.observer import Observer
 from minigrad.autograd.op import Gradients, Op
-
-_LIBRARIES = ("minigrad", "minigrad_kernels", "numpy", "copy")
-
-
-def users_line() -> tuple[str, int, str]:
-    """Give the file, number and text of the innermost running line outside minigrad and numpy."""
-    frame = inspect.currentframe()
-    assert frame is not None
-    while frame.f_back and frame.f_globals.get("__name__", "").split(".")[0] in _LIBRARIES:
-        frame = frame.f_back
-    file, number = frame.f_code.co_filename, frame.f_lineno
-    return file, number, linecache.getline(file, number).strip()
 
 
 class detect_anomaly(Observer):

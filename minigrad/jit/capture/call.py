@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from minigrad._base.caller import users_line
 from minigrad._base.variable import wrap
 from minigrad.autograd import versions
-from minigrad.autograd.checks.anomaly import users_line
 from minigrad.autograd.op import Op
 from minigrad.jit.capture.arguments import (
     StandIn,
@@ -106,7 +106,7 @@ class Capture(Tracer):
         """Give an argument an identity of its own, in case it is also another, or a parameter."""
         if isinstance(x, Tensor):
             stand_in: Any = wrap(x._data[...], x._edge)
-            stand_in._grad, stand_in._base, stand_in.name = x._grad, x._base, x.name
+            stand_in._grad, stand_in._view, stand_in.name = x._grad, x._view, x.name
             self._made.append((weakref.ref(stand_in), users_line()))
             self._stand_ins.append((x, weakref.ref(stand_in)))
         else:

@@ -21,7 +21,7 @@ def share(tensors: Sequence[Tensor], layout: Layout) -> None:
     arrays = [x._data for x in tensors]
     if join(arrays) is None:
         for x, view in zip(tensors, layout.views(_concatenate(arrays)), strict=True):
-            x._rebind(view, x._edge, "flatten_parameters()")
+            x._rebind(view, "flatten_parameters()")
 
 
 class Packed(NamedTuple):

@@ -207,3 +207,17 @@ def put(draw):
         return y
 
     return assign, [values(draw, shape), values(draw, draw(st.sampled_from([selection, ()])))]
+
+
+@case("put", "view")
+def write_through_a_view(draw):
+    cut = draw(st.sampled_from([lambda t: t.T, lambda t: t.reshape([-1]), lambda t: t[:, ::-1]]))
+    index = draw(st.sampled_from([0, slice(1, None), [1, 1]]))
+
+    def run(x, value):
+        whole = x * x
+        column = whole[:, 0]
+        cut(whole)[index] = value
+        return whole, column
+
+    return run, [values(draw, (2, 2)), values(draw, ())]

@@ -3,10 +3,11 @@
 import numpy as np
 from hypothesis import strategies as st
 
+import minigrad as mg
 import minigrad.nn.functional as F
 from tests.support.op_cases import axis_of, case, shapes, values, without_rule
 
-without_rule("returns no float", "check_ids", "update_running")
+without_rule("returns no float", "check_ids", "narrow", "update_running")
 without_rule("fused backward", "cross_entropy_backward")
 
 
@@ -81,3 +82,17 @@ def cross_entropy(draw):
         "weight": draw(st.sampled_from([None, [1.0, 2.0, 0.5]])),
     }
     return lambda x: F.cross_entropy(x, labels, **settings), [values(draw, (*shape, 3))]
+
+
+@case("keep")
+def dropout(draw):
+    def run(x):
+        mg.seed(0)
+        return F.dropout(x, 0.4)
+
+    return run, [values(draw, draw(shapes()))]
+
+
+@case("center")
+def layer_norm(draw):
+    return lambda x: F.layer_norm(x, 3), [values(draw, (*draw(shapes(max_dims=1)), 3))]
