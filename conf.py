@@ -59,7 +59,7 @@ def drop_thebe(app):
 
 def setup(app):
     """Sphinx calls this. Jupyter Book ignores conf.py, so _config.yml names it as an extension."""
-    app.setup_extension("minigrad.doctools.sphinxext")
+    app.setup_extension("minigrad.book.sphinxext")
     app.setup_extension("sphinx-mathjax-offline")
     app.connect("config-inited", apply_settings, priority=1)
     drop_thebe(app)

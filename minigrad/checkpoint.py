@@ -57,7 +57,7 @@ def save(obj: Any, path: str | os.PathLike[str]) -> None:
     """
     import safetensors.numpy
 
-    from minigrad.io.text_files import replace_file
+    from minigrad._files import replace_file
 
     escape("save()")
     file, packer = _file(path, "save(obj, path)"), _Packer()

@@ -40,7 +40,7 @@ jobs:
         uses: actions/cache@v4
         with:
           path: build/cache/runtime
-          key: runtime-${{ hashFiles('minigrad/doctools/live/runtime.py') }}
+          key: runtime-${{ hashFiles('minigrad/book/live/runtime.py') }}
       - run: python -m pip install ".[book]"
       - name: Find the site's address
         id: pages

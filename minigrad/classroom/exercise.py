@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from minigrad.io.text_files import TextFileError, read_text
+from minigrad._files import TextFileError, read_text
 
 LANGUAGES = ("en", "zh")
 SIZE_LIMIT = 2**20  # bytes, of an exercise or an answer

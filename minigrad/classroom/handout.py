@@ -11,11 +11,11 @@ import secrets
 from collections.abc import Sequence
 from pathlib import Path
 
+from minigrad._files import read_text, replace_file
 from minigrad.classroom.exercise import Check, Exercise, ExerciseError, in_language
 from minigrad.classroom.marking import SEEDS, Key, gist
 from minigrad.classroom.messages import for_terminal, say
 from minigrad.classroom.trial import Note
-from minigrad.io.text_files import read_text, replace_file
 
 CHECKS = "checks"
 _SAMPLES = range(SEEDS, SEEDS + 4)  # out of the reach of --seed, so never used for marks

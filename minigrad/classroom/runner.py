@@ -55,7 +55,7 @@ class _Process:
             "MPLBACKEND": "Agg",
         }
         self._popen = subprocess.Popen(
-            [sys.executable, "-c", "from minigrad.classroom.worker import main; main()"],
+            [sys.executable, "-c", "from minigrad.classroom.answer_worker import main; main()"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,

@@ -6,10 +6,10 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from minigrad._files import TextFileError, read_text
 from minigrad.classroom.exercise import SIZE_LIMIT, Exercise, natural
 from minigrad.classroom.handout import is_untouched
 from minigrad.classroom.trial import Note
-from minigrad.io.text_files import TextFileError, read_text
 
 _DEEPEST = 6
 _CLUTTER = {"__MACOSX", "__pycache__", "site-packages", "node_modules"}

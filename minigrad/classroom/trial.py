@@ -16,7 +16,7 @@ import numpy as np
 
 import minigrad as mg
 from minigrad.classroom.exercise import Check
-from minigrad.classroom.guard import Guard
+from minigrad.classroom.forbidden import Monitor
 from minigrad.classroom.values import Value, snapshot
 
 MODULE = "answer"  # the __name__ of an answer that comes as source code
@@ -39,10 +39,10 @@ class Note:
 class Trial:
     """What a check is given: random inputs, and a notebook."""
 
-    def __init__(self, seed: list[int], guard: Guard, notes: list[Note]) -> None:
+    def __init__(self, seed: list[int], monitor: Monitor, notes: list[Note]) -> None:
         self.rng = np.random.default_rng(seed)
         self.inputs: dict[str, Value] = {}
-        self._guard, self._notes = guard, notes
+        self._monitor, self._notes = monitor, notes
 
     def size(self, low: int = 2, high: int = 5) -> int:
         """Draw a whole number from ``low`` to ``high``, both included."""
@@ -93,7 +93,7 @@ class Trial:
 
     def allowed(self) -> contextlib.AbstractContextManager[None]:
         """Inside this ``with`` block, the check may use what it forbids."""
-        return self._guard.watching(False)
+        return self._monitor.watching(False)
 
 
 class _Answer:
@@ -111,7 +111,7 @@ class _Answer:
 def attempt(check: Check, answer: str | dict[str, Any], seed: int) -> list[Note]:
     """Try an answer, which is source code or the names that it has defined."""
     notes: list[Note] = []
-    guard = Guard(check.forbid)
+    monitor = Monitor(check.forbid)
     checker: dict[str, Any] = {"__name__": "check"}
     namespace = {"__name__": MODULE} if isinstance(answer, str) else answer
     trial = None
@@ -121,25 +121,25 @@ def attempt(check: Check, answer: str | dict[str, Any], seed: int) -> list[Note]
             if isinstance(answer, str):
                 # With this, the simulator can quote the line of a kernel that goes wrong.
                 linecache.cache[_ANSWER] = len(answer), None, answer.splitlines(True), _ANSWER
-                guard.read(code := compile(answer, _ANSWER, "exec"))
-                with guard.watching():
+                monitor.read(code := compile(answer, _ANSWER, "exec"))
+                with monitor.watching():
                     exec(code, namespace)
             else:
                 for code in _code_asked_for(check, namespace):
-                    guard.read(code)
-            guard.search(namespace)
+                    monitor.read(code)
+            monitor.search(namespace)
         for index in range(check.rounds):
-            trial = Trial([seed, index, zlib.crc32(check.code.encode())], guard, notes)
+            trial = Trial([seed, index, zlib.crc32(check.code.encode())], monitor, notes)
             with _defaults():
                 mg.seed(trial.size(0, 2**31 - 2))
-                with guard.watching():
+                with monitor.watching():
                     checker["check"](_Answer(namespace), trial)
     except KeyboardInterrupt:
         raise
     except BaseException as error:  # sys.exit(0) is no way to pass
         notes.append(_fault(error, trial.inputs if trial else {}))
-    if guard.used:
-        return [Note(guard.used, fault="forbidden", line=notes[-1].line if notes else None)]
+    if monitor.used:
+        return [Note(monitor.used, fault="forbidden", line=notes[-1].line if notes else None)]
     return notes
 
 

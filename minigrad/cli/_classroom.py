@@ -84,7 +84,7 @@ def runnable(exercises: list["Exercise"], language: str) -> list["Exercise"]:
 
 
 @contextlib.contextmanager
-def mendable() -> Iterator[None]:
+def as_usage_error() -> Iterator[None]:
     """Report a broken exercise, or a file that cannot be used, in one line."""
     from minigrad.classroom.exercise import ExerciseError
 

@@ -19,7 +19,7 @@ from typing import TYPE_CHECKING
 from minigrad.cli import UsageError
 
 if TYPE_CHECKING:
-    from minigrad.doctools.server import BookServer
+    from minigrad.book.server import BookServer
 
 DEFAULT_PORT = 8642
 
@@ -49,7 +49,7 @@ def add_address(parser: argparse.ArgumentParser) -> None:
     """Declare --address, which `minigrad notebooks` has too."""
 
     def address(text: str) -> str:
-        from minigrad.doctools.live.notebooks import checked_address
+        from minigrad.book.notebooks import checked_address
 
         try:
             return checked_address(text)
@@ -62,7 +62,7 @@ def add_address(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Build, or build and serve."""
-    from minigrad.doctools.blocks import DocError
+    from minigrad.doctools.parse.blocks import DocError
 
     _require_extra()
     if (args.address or args.no_runtime) and not args.build:
@@ -87,8 +87,8 @@ def _require_extra() -> None:
 
 
 def _prepare(folder: Path) -> None:
-    from minigrad.doctools import site
-    from minigrad.doctools.blocks import DocError
+    from minigrad.book import site
+    from minigrad.doctools.parse.blocks import DocError
 
     try:
         site.prepare(folder)
@@ -98,22 +98,21 @@ def _prepare(folder: Path) -> None:
 
 def _locate(file: Path) -> tuple[str, str]:
     """Return a page's language, and its path within that language's folder."""
-    from minigrad.doctools import site
+    from minigrad.book import sources
 
-    path, book = file.resolve(), site.book_dir()
-    if not path.is_file() or not any(path.is_relative_to(book / n) for n in site.LANGUAGES):
-        raise UsageError(f"--page takes a page under {book / 'en'} or {book / 'zh'}")
-    language, _, page = path.relative_to(book).as_posix().partition("/")
-    return language, page
+    if found := sources.locate(file):
+        return found
+    book = sources.book_dir()
+    raise UsageError(f"--page takes a page under {book / 'en'} or {book / 'zh'}")
 
 
 def _build(args: argparse.Namespace) -> int:
-    from minigrad.doctools import site
+    from minigrad.book import site, sources
 
     language, page = _locate(args.page) if args.page else (args.lang, None)
     editions = [
         site.Edition(name, args.build, page, address=args.address)
-        for name in site.LANGUAGES
+        for name in sources.LANGUAGES
         if language in (None, name)
     ]
     first = (args.build / language / page if page else args.build / "index").with_suffix(".html")
@@ -129,7 +128,7 @@ def _build(args: argparse.Namespace) -> int:
 
 
 def _serve(args: argparse.Namespace) -> int:
-    from minigrad.doctools import site
+    from minigrad.book import site
 
     language, page = _locate(args.page) if args.page else (args.lang or _own_language(), None)
     with _listen(page, args.port) as server:
@@ -151,8 +150,8 @@ def _serve(args: argparse.Namespace) -> int:
 
 
 def _listen(page: str | None, port: int | None) -> "BookServer":
-    from minigrad.doctools import site
-    from minigrad.doctools.server import BookServer
+    from minigrad.book import site
+    from minigrad.book.server import BookServer
 
     if port is not None and not 0 <= port <= 65535:
         raise UsageError(f"a port is a number from 0 to 65535, not {port}")

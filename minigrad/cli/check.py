@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     _classroom.add_run_options(parser)
 
 
-@_classroom.mendable()
+@_classroom.as_usage_error()
 def run(args: argparse.Namespace) -> int:
     """Try each answer, and report on it."""
     from minigrad.classroom.marking import SEEDS, Verdict
@@ -108,8 +108,8 @@ def _find_work(args: argparse.Namespace, seed: int) -> list[tuple["Key", list[Pa
 
 def _language_of(files: list[Path]) -> str:
     """Answer in Chinese if the student's files have any."""
+    from minigrad._files import TextFileError, read_text
     from minigrad.classroom.exercise import SIZE_LIMIT
-    from minigrad.io.text_files import TextFileError, read_text
 
     for file in files:
         try:

@@ -226,8 +226,8 @@ def _on_all_ranks() -> Iterator[None]:
 
 
 def _read(source: str) -> str:
+    from minigrad._files import read_text
     from minigrad.io.bundled import TEXTS, load_text
-    from minigrad.io.text_files import read_text
 
     text = load_text(source) if source in TEXTS else read_text(source, LARGEST)
     if not text.strip():
@@ -278,7 +278,7 @@ def _obstacle(path: str) -> str | None:
 def _plot(training: Training, path: Path) -> None:
     from matplotlib.figure import Figure
 
-    from minigrad.io.text_files import replace_file
+    from minigrad._files import replace_file
     from minigrad.viz import plot_losses
 
     figure, steps = Figure(layout="constrained"), len(training.train)

@@ -33,13 +33,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Print each problem with its file and line."""
-    from minigrad.doctools import site
-    from minigrad.doctools.blocks import DocError
+    from minigrad.book import sources
     from minigrad.doctools.lint import Linter
+    from minigrad.doctools.parse.blocks import DocError
 
     package, english, chinese = args.package, args.en, args.zh
     if not (package or english or chinese):
-        package, english, chinese = "minigrad", site.book_dir() / "en", site.book_dir() / "zh"
+        package, english, chinese = "minigrad", sources.book_dir() / "en", sources.book_dir() / "zh"
     for option, folder in (("--en", english), ("--zh", chinese)):
         if folder and not folder.is_dir():
             raise UsageError(f"{option} takes a folder of pages, and {folder} is not a folder")

@@ -9,13 +9,11 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import minigrad
-import minigrad_kernels
 from minigrad.cli import UsageError
 
 if TYPE_CHECKING:
-    from minigrad.doctools.blocks import Problem
-    from minigrad.doctools.pool import Pool, Result
+    from minigrad.doctools.parse.blocks import Problem
+    from minigrad.doctools.run.pool import Pool, Result
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -39,16 +37,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Check the examples, print what failed, and return the exit status."""
-    from minigrad.doctools import report
-    from minigrad.doctools.blocks import Place, Problem, shown
-    from minigrad.doctools.collect import find_files
-    from minigrad.doctools.compare import Tolerance
-    from minigrad.doctools.pool import Pool, Settings
-    from minigrad.doctools.update import update
-    from minigrad.io.text_files import replace_file
+    from minigrad._files import replace_file
+    from minigrad.book import sources
+    from minigrad.doctools.parse.blocks import Place, Problem, shown
+    from minigrad.doctools.run import reporters
+    from minigrad.doctools.run.collect import find_files
+    from minigrad.doctools.run.compare import Tolerance
+    from minigrad.doctools.run.pool import Pool, Settings
+    from minigrad.doctools.run.update import update
 
     _check_arguments(args)
-    paths = args.paths or _own_paths()
+    paths = args.paths or sources.documented_paths()
     files = find_files(paths, args.exclude)
     workdir = args.workdir and args.workdir.resolve()
     with Pool(Settings(args.jobs, args.timeout, Tolerance(args.rtol, args.atol), workdir)) as pool:
@@ -64,11 +63,11 @@ def run(args: argparse.Namespace) -> int:
     if not results and not problems:
         message = "no examples were found; write one in a ```pycon block or in a docstring"
         problems = [Problem(Place(path.resolve(), 1), message) for path in paths]
-    print(report.summary(results, problems))
+    print(reporters.summary(results, problems))
     if args.junit:
         try:
             args.junit.parent.mkdir(parents=True, exist_ok=True)
-            replace_file(args.junit, report.junit(results, problems))
+            replace_file(args.junit, reporters.junit(results, problems))
         except OSError as error:
             raise UsageError(f"cannot write {args.junit}: {error.strerror}") from None
     return 1 if problems or any(result.failed for result in results) else 0
@@ -77,7 +76,7 @@ def run(args: argparse.Namespace) -> int:
 def _check(files: list[Path], pool: "Pool") -> tuple[list["Result"], list["Problem"]]:
     from tqdm import tqdm
 
-    from minigrad.doctools.collect import collect
+    from minigrad.doctools.run.collect import collect
 
     sessions, problems = collect(files)
     total = sum(len(session.examples) for session in sessions)
@@ -86,7 +85,7 @@ def _check(files: list[Path], pool: "Pool") -> tuple[list["Result"], list["Probl
 
 
 def _check_arguments(args: argparse.Namespace) -> None:
-    from minigrad.doctools.extract import SUFFIXES
+    from minigrad.doctools.parse.document import SUFFIXES
 
     for name in ("jobs", "timeout"):
         if not 0 < getattr(args, name) < math.inf:
@@ -103,12 +102,3 @@ def _check_arguments(args: argparse.Namespace) -> None:
         raise UsageError(f"--workdir must be a folder, and {args.workdir} is not one")
     if args.junit and (args.junit.is_dir() or args.junit.suffix.lower() in SUFFIXES):
         raise UsageError(f"--junit names the report to write, such as report.xml, not {args.junit}")
-
-
-def _own_paths() -> list[Path]:
-    """Return both packages, the READMEs and the book, as far as they are installed."""
-    from minigrad.doctools import site
-
-    packages = [Path(package.__file__ or "").parent for package in (minigrad, minigrad_kernels)]
-    book = [site.book_dir() / name for name in site.LANGUAGES if (site.book_dir() / name).is_dir()]
-    return [*packages, *(sorted(site.root_dir().glob("README*.md")) if book else []), *book]

@@ -12,7 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     _classroom.add_set_options(parser, "the computer's own")
 
 
-@_classroom.mendable()
+@_classroom.as_usage_error()
 def run(args: argparse.Namespace) -> int:
     """Hand out the stubs."""
     from minigrad.classroom.exercise import load_set

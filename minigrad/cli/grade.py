@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-j", "--jobs", type=int, default=min(os.cpu_count() or 1, 4), metavar="N", help=about)
 
 
-@_classroom.mendable()
+@_classroom.as_usage_error()
 def run(args: argparse.Namespace) -> int:
     """Mark the class. The exit status is 0 however the students did."""
     from tqdm import tqdm
@@ -80,7 +80,7 @@ def _students(submissions: Path, language: str) -> list[Path]:
 
 def _save(path: Path, data: bytes) -> None:
     """Excel locks a file that it has open, and that must not cost the whole run."""
-    from minigrad.io.text_files import replace_file
+    from minigrad._files import replace_file
 
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

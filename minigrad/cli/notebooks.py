@@ -21,15 +21,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Write the notebooks that are not there yet."""
-    from minigrad.doctools import site
-    from minigrad.doctools.blocks import DocError
-    from minigrad.doctools.live import notebooks, wheel
-    from minigrad.io.text_files import replace_file
+    from minigrad._files import replace_file
+    from minigrad.book import notebooks, sources, wheel
+    from minigrad.doctools.parse.blocks import DocError
 
     written = 0
     try:
-        for language in [args.lang] if args.lang else site.LANGUAGES:
-            source = site.book_dir() / language
+        for language in [args.lang] if args.lang else sources.LANGUAGES:
+            source = sources.book_dir() / language
             (args.folder / language).mkdir(parents=True, exist_ok=True)
             for page in notebooks.pages_of(source):
                 file = args.folder / language / f"{page.stem}.ipynb"
@@ -39,7 +38,7 @@ def run(args: argparse.Namespace) -> int:
                     written += 1
                 elif file.read_bytes() != notebook:
                     print(f"Kept {file}, which differs from the book's. Delete it to get that one.")
-        wheel.write_wheel(args.folder, site.root_dir())
+        wheel.write_wheel(args.folder, sources.root_dir())
     except DocError as error:
         print(error, file=sys.stderr)
         return 1

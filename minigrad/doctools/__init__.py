@@ -1,1 +1,1 @@
-"""The tools that keep documentation true: the example runner, the linter and the book's build."""
+"""Tools that keep anyone's documents true: an example runner, a linter and a Sphinx extension."""

@@ -9,12 +9,12 @@ from typing import Any
 
 import pytest
 
-from minigrad.doctools.blocks import Place, Problem
-from minigrad.doctools.collect import Collector, Session
-from minigrad.doctools.compare import Tolerance
-from minigrad.doctools.extract import SUFFIXES
-from minigrad.doctools.pool import Pool, Result, Settings
-from minigrad.doctools.report import describe
+from minigrad.doctools.parse.blocks import Place, Problem
+from minigrad.doctools.parse.document import SUFFIXES
+from minigrad.doctools.run.collect import Collector, Session
+from minigrad.doctools.run.compare import Tolerance
+from minigrad.doctools.run.pool import Pool, Result, Settings
+from minigrad.doctools.run.reporters import describe
 
 _COLLECTOR = pytest.StashKey[Collector]()
 _POOL = pytest.StashKey[Pool]()

@@ -7,8 +7,8 @@ from importlib import resources
 import numpy as np
 
 from minigrad import ranges
+from minigrad._files import read_text
 from minigrad.dtypes import to_dtype
-from minigrad.io.text_files import read_text
 from minigrad.tensor import Tensor
 
 TEXTS = ("python", "tang")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Self
 
-from minigrad.io.text_files import replace_file
+from minigrad._files import replace_file
 from minigrad.viz import formats
 from minigrad.viz.diagram import Diagram
 

@@ -11,7 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from minigrad.doctools import site as sites
+from minigrad.book import site as sites
+from minigrad.book import sources
 from tests.support.needs import require
 
 # Unlike intercepting each request, this leaves the browser its cache.
@@ -28,7 +29,7 @@ def site(tmp_path_factory):
     require(importlib.util.find_spec("jupyter_book"), "the book extra is not installed")
     folder = tmp_path_factory.mktemp("site")
     sites.prepare(folder)
-    assert sites.build(sites.Edition(language, folder) for language in sites.LANGUAGES) == []
+    assert sites.build(sites.Edition(language, folder) for language in sources.LANGUAGES) == []
     assert sites.add_runtime(folder) == []
     return folder
 

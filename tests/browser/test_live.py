@@ -11,9 +11,9 @@ from pathlib import Path
 
 import pytest
 
+from minigrad.book import sources
 from minigrad.classroom.exercise import load_set
 from minigrad.classroom.messages import say
-from minigrad.doctools import site as sites
 
 pytestmark = pytest.mark.slow
 BUTTONS = {"en": ["Run", "Edit", "Reset", "Copy"], "zh": ["运行", "编辑", "重置", "复制"]}
@@ -64,7 +64,7 @@ class Example:
 @contextlib.contextmanager
 def serving():
     """`minigrad book` itself, on the Start page alone. Gives the process and its address."""
-    page = sites.book_dir() / "en" / "start.md"
+    page = sources.book_dir() / "en" / "start.md"
     command = [sys.executable, "-m", "minigrad", "book", "--no-browser", "--port", "0"]
     # Tests that were started in the background ignore Ctrl-C, and the child would inherit that.
     usual = signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -10,15 +10,15 @@ from pathlib import Path
 import pytest
 
 import minigrad
+from minigrad.book import sources
+from minigrad.book.live.cells import Cell, cell_of
 from minigrad.classroom.exercise import load_set
 from minigrad.classroom.page import self_checking
-from minigrad.doctools import site as sites
-from minigrad.doctools.collect import collect, find_files
-from minigrad.doctools.compare import matches
-from minigrad.doctools.live.cells import Cell, cell_of
+from minigrad.doctools.run.collect import collect, find_files
+from minigrad.doctools.run.compare import matches
 
 pytestmark = pytest.mark.slow
-BOOK = sites.book_dir()
+BOOK = sources.book_dir()
 
 START = "() => window.python ? null : (window.python = new BrowserPython()).start()"
 RUN = """async (cell) => {
@@ -32,7 +32,7 @@ RUN = """async (cell) => {
 # To start Pyodide again for each page would take minutes, so each gets a console of its own.
 ONE_PAGE = """
 import json
-from minigrad.doctools.live.console import Console
+from minigrad.book.live.console import Console
 runs = []
 console = Console(lambda kind, text: runs[-1].append([kind, text * (kind != "picture")]))
 for request in {!r}:

@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-from minigrad.doctools.collect import collect, find_files
-from minigrad.doctools.extract import read_document
-from minigrad.doctools.statements import notices
+from minigrad.doctools.parse.document import read_document
+from minigrad.doctools.parse.statements import notices
+from minigrad.doctools.run.collect import collect, find_files
 from tests.support.documents import fenced, line_of, write
 
 PAGES = {

@@ -2,7 +2,7 @@ import doctest
 
 import pytest
 
-from minigrad.doctools.compare import Tolerance, matches
+from minigrad.doctools.run.compare import Tolerance, matches
 
 
 @pytest.mark.parametrize(

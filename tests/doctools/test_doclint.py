@@ -158,7 +158,7 @@ def test_a_harmless_change_passes(lint, file, old, new):
 
 
 @pytest.mark.parametrize(("gone", "left", "words"), [(ZH, EN, "Chinese"), (EN, ZH, "English")])
-def test_a_page_needs_its_twin(lint, gone, left, words):
+def test_a_page_needs_its_translation(lint, gone, left, words):
     Path(gone).unlink()
     assert_caught(lint(status=1), f"{Path(left)}:1", f"no {words} page")
 

@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-from minigrad.doctools import neighbours, report
-from minigrad.doctools.collect import collect
-from minigrad.doctools.pool import Pool, Settings
+from minigrad.doctools.run import neighbours, reporters
+from minigrad.doctools.run.collect import collect
+from minigrad.doctools.run.pool import Pool, Settings
 from tests.support.documents import fenced, line_of, write
 
 RAISES = "Traceback (most recent call last):\n  ...\n"
@@ -31,7 +31,7 @@ def run(pool, tmp_path, monkeypatch):
 
 
 def failures(results):
-    return [report.describe(result) for result in results if result.failed]
+    return [reporters.describe(result) for result in results if result.failed]
 
 
 def test_a_page_shares_one_namespace_and_behaves_like_the_prompt(run, tmp_path):
@@ -170,7 +170,7 @@ def test_a_translation_costs_no_second_run_and_is_still_named(run, tmp_path):
     block = f"~~> with open({str(log)!r}, 'a') as log: print('ran', file=log)\n~~> 1\n2"
     english = write(tmp_path / "en/a.md", f"```{{code-block}} pycon\n:name: x\n{block}\n```")
     chinese = write(tmp_path / "zh/a.md", "正文\n\nCOPY-FROM: ../en/a.md:x")
-    text = report.summary(run(english, chinese), [])
+    text = reporters.summary(run(english, chinese), [])
     assert log.read_text("utf-8") == "ran\n"
     assert text.replace("\\", "/").startswith(
         "en/a.md:4: the output differs (- expected, + got)\n  pulled in by COPY-FROM at zh/a.md:3\n"
@@ -195,7 +195,7 @@ def test_skips_are_counted_with_their_reasons(run, tmp_path):
         "~~> # doctest: +REQUIRES(module:no_such_thing)\n~~> 1 / 0",
         "~~> # doctest: +REQUIRES(env:numba, env:matplotlib)\n~~> 1\n1",
     )
-    assert report.summary(run(write(tmp_path / "page.md", page)), []).split("\n") == [
+    assert reporters.summary(run(write(tmp_path / "page.md", page)), []).split("\n") == [
         "2 skipped: downloads a file",
         "1 skipped: needs no_such_thing",
         "1 passed, 0 failed, 3 skipped",
@@ -242,7 +242,7 @@ def test_ten_times_the_pages_is_ten_times_the_work_in_the_same_process(pool, tmp
         sys.setprofile(count_call)
         try:
             results = list(pool.run(collect(files)[0]))
-            report.summary(results, [])
+            reporters.summary(results, [])
         finally:
             sys.setprofile(None)
         assert len(results) == 2 * count

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from minigrad.doctools import figures
+from minigrad.doctools.run import figures
 from tests.support.needs import require
 from tests.support.sample_course import OPTIONS, course, edit, place  # noqa: F401
 

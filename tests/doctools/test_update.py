@@ -3,9 +3,9 @@ import os
 
 import pytest
 
-from minigrad.doctools.collect import collect
-from minigrad.doctools.pool import Pool, Settings
-from minigrad.doctools.update import update
+from minigrad.doctools.run.collect import collect
+from minigrad.doctools.run.pool import Pool, Settings
+from minigrad.doctools.run.update import update
 from tests.support.documents import fenced, write
 
 

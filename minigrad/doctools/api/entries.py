@@ -1,4 +1,4 @@
-"""Split an API entry into sections. A docstring and its Chinese twin come out in one shape."""
+"""Split an API entry into sections. A docstring and its translation come out in one shape."""
 
 import re
 import textwrap

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from minigrad.doctools.blocks import Place, Problem
-from minigrad.io.text_files import TextFileError, read_text, read_text_file
+from minigrad._files import TextFileError, read_text, read_text_file
+from minigrad.doctools.parse.blocks import Place, Problem
 
 # The UTF-8 bytes of a Chinese character or a full-width mark.
 _CHINESE = rb"(?:[\xe4-\xe9][\x80-\xbf]{2}|(?:\xe3\x80|\xef\xbc)[\x80-\xbf])"

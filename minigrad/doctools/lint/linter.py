@@ -8,11 +8,11 @@ from pathlib import Path
 
 from minigrad.doctools.api import entries
 from minigrad.doctools.api.names import Api, Public
-from minigrad.doctools.blocks import Block, Copy, DocError, Place, Problem, shown
-from minigrad.doctools.copy_from import Resolver
-from minigrad.doctools.formats.finder import Line
-from minigrad.doctools.lint import encoding, reference, stamps, style, twins
+from minigrad.doctools.lint import docstrings, encoding, stamps, style, translations
 from minigrad.doctools.lint.pages import Landmark, Listing, Page, find_pages, parse_page
+from minigrad.doctools.parse.blocks import Block, Copy, DocError, Place, Problem, shown
+from minigrad.doctools.parse.copy_from import Resolver
+from minigrad.doctools.parse.finder import Line
 
 
 class Edition:
@@ -58,7 +58,7 @@ class Linter:
     def select(self, targets: Sequence[str] = ()) -> Selection:
         """Select by file, folder or public name; with no target, select everything.
 
-        A page brings its twin and the objects that it lists.
+        A page brings the same page in the other language, and the objects that it lists.
         """
         objects = self.api.objects if self.api else []
         paths = [item for edition in self.editions for item in edition.paths.items()]
@@ -134,7 +134,7 @@ class Linter:
             problems: list[Problem] = []
             english, chinese = (self._landmarks(page, problems) for page in pair)
             yield from problems
-            yield from twins.compare(english, chinese)
+            yield from translations.compare(english, chinese)
             place = Place(pair[1].path, 1)
             yield from self._check_stamp(place, stamps.PAGE, self._page_digest(name), pair[0].path)
 
@@ -156,7 +156,7 @@ class Linter:
         inside = {line.number for listing in page.listings for line in listing.body}
         items = [item for item in self._examples(page) if item.place.line not in inside]
         marks = [mark for mark in page.landmarks if mark.place.line not in inside]
-        marks += twins.examples(items, self.resolver, problems)
+        marks += translations.examples(items, self.resolver, problems)
         for listing in page.listings:
             public = self._public(listing)
             if public and public.kind not in ("method", "property"):
@@ -187,7 +187,7 @@ class Linter:
         if not public.docstring.strip():
             yield Problem(place, f"{public.name} has no docstring")
             return
-        yield from _located(public.name, place.path, reference.check_docstring(public))
+        yield from _located(public.name, place.path, docstrings.check_docstring(public))
         prose = [s for s in public.sections if s.kind != "Examples"]
         lines = [Line(s.line + (s.kind != "Text"), s.text) for s in prose]
         yield from self.style.check(place.path, lines)
@@ -220,23 +220,23 @@ class Linter:
         body = "\n".join(line.text for line in listing.body)
         first = listing.body[0].number if listing.body else listing.place.line
         sections = entries.parse_chinese(body, first)
-        faults = reference.check_translation(public, sections, listing.place.line)
+        faults = docstrings.check_translation(public, sections, listing.place.line)
         yield from _located(listing.name, page.path, faults)
         formulas = [m for m in page.landmarks if m.kind == "formula" and listing.holds(m.place)]
-        yield from twins.compare(reference.formulas(public), formulas)
+        yield from translations.compare(docstrings.formulas(public), formulas)
         problems: list[Problem] = []
-        english = twins.examples(self._docstring_examples(public), self.resolver, problems)
+        english = translations.examples(self._docstring_examples(public), self.resolver, problems)
         copies = [item for item in self._examples(page) if listing.holds(item.place)]
-        chinese = twins.examples(copies, self.resolver, problems)
+        chinese = translations.examples(copies, self.resolver, problems)
         if english and not copies:
             message = f"{listing.name}: no example; add the line 'COPY-FROM: {listing.name}'"
             problems.append(Problem(listing.place, message))
         elif english and not problems:  # a method without one may borrow its class's example
-            problems += twins.compare(english, chinese)
+            problems += translations.compare(english, chinese)
         yield from problems
         digest = stamps.of_entry(public)
         yield from self._check_stamp(listing.place, listing.name, digest, Place(*public.place))
 
 
-def _located(name: str, path: Path, faults: Iterable[reference.Fault]) -> Iterator[Problem]:
+def _located(name: str, path: Path, faults: Iterable[docstrings.Fault]) -> Iterator[Problem]:
     return (Problem(Place(path, line), f"{name}: {message}") for line, message in faults)

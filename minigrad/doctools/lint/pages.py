@@ -10,10 +10,10 @@ from mdit_py_plugins.colon_fence import colon_fence_plugin
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 from mdit_py_plugins.front_matter import front_matter_plugin
 
-from minigrad.doctools.blocks import Place
-from minigrad.doctools.formats.finder import CODE_DIRECTIVES, PYTHON, Line, numbered
-from minigrad.doctools.formats.markdown import NESTING_LIMIT
-from minigrad.doctools.formats.rst import split_options
+from minigrad.doctools.parse.blocks import Place
+from minigrad.doctools.parse.finder import CODE_DIRECTIVES, PYTHON, Line, numbered
+from minigrad.doctools.parse.markdown import NESTING_LIMIT
+from minigrad.doctools.parse.rst import split_options
 
 SUFFIXES = (".md", ".rst", ".ipynb")
 CODE_SPAN = re.compile(r"(`+)(?:(?!\1).)+\1", re.S)
@@ -29,7 +29,7 @@ _PARSER = (
 
 @dataclass(frozen=True)
 class Landmark:
-    """Something that both languages must have. Twins have equal keys."""
+    """Something that both languages must have. A translation keeps its key."""
 
     kind: str
     key: object
@@ -82,7 +82,7 @@ def parse_page(path: Path, text: str) -> Page:
 
 
 def formula(latex: str, place: Place) -> Landmark:
-    """Twins may differ in layout, in their last mark of punctuation and inside ``\\text``."""
+    """A translation may differ in layout, in its last mark of punctuation and inside ``\\text``."""
     key = re.sub(r"\\text\{[^}]*\}|\\(?:begin|end)\{aligned\}|\\\\|\s", "", latex)
     return Landmark("formula", key.rstrip(".,。，"), " ".join(latex.split()), place)
 

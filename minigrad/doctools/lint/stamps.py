@@ -8,10 +8,10 @@ import hashlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from minigrad._files import TextFileError, read_text, replace_file
 from minigrad.doctools.api.names import Public
-from minigrad.doctools.blocks import Block, Copy
 from minigrad.doctools.lint.pages import Page
-from minigrad.io.text_files import TextFileError, read_text, replace_file
+from minigrad.doctools.parse.blocks import Block, Copy
 
 FOLDER = "_stamps"
 PAGE = "page"  # the key of the page's own prose, beside the names of its entries

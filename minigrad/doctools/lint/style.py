@@ -6,9 +6,9 @@ from pathlib import Path
 
 from markdown_it import MarkdownIt
 
-from minigrad.doctools.blocks import Place, Problem
-from minigrad.doctools.formats.finder import Line
 from minigrad.doctools.lint.pages import CODE_SPAN, Page
+from minigrad.doctools.parse.blocks import Place, Problem
+from minigrad.doctools.parse.finder import Line
 
 AVOID_COLUMN = "不写作"
 

@@ -11,7 +11,7 @@ from typing import Any
 from sphinx.application import Sphinx
 from sphinx.config import Config
 
-from minigrad.doctools.sphinxext import chinese, examples, exercises, links, live, plots, reference
+from minigrad.doctools.sphinxext import api_entries, chinese, examples, links, plots
 
 _HERE = Path(__file__).parent
 
@@ -25,8 +25,8 @@ def setup(app: Sphinx) -> dict[str, Any]:
     # What an entry says of its devices when its docstring is silent. Empty leaves the line out.
     app.add_config_value("minigrad_devices", "", "env")
     app.add_config_value("minigrad_draw_figures", True, "")
-    app.add_directive("docstrings", reference.Docstrings)
-    app.add_directive("api", reference.Entry)
+    app.add_directive("docstrings", api_entries.Docstrings)
+    app.add_directive("api", api_entries.Entry)
     app.add_directive("source", links.Source)
     app.add_directive("plot", plots.Plot)
     app.add_role("api", links.ApiRole())
@@ -35,8 +35,6 @@ def setup(app: Sphinx) -> dict[str, Any]:
         app.add_transform(transform)
     app.add_transform(chinese.JoinLines)
     app.add_transform(chinese.HoldPunctuation)
-    live.setup(app)
-    exercises.setup(app)
     app.add_search_language(chinese.SearchChinese)
     app.add_css_file("minigrad.css")
     app.connect("config-inited", _add_static_files)
@@ -46,6 +44,5 @@ def setup(app: Sphinx) -> dict[str, Any]:
     app.connect("build-finished", plots.draw)
     # Pages that another version of these tools has read must be read again.
     sources = [*sorted(_HERE.glob("*.py")), *sorted(_HERE.parent.glob("api/*.py"))]
-    sources.append(_HERE.parent / "live" / "cells.py")
     version = zlib.crc32(b"".join(file.read_bytes() for file in sources))
     return {"env_version": version, "parallel_read_safe": True, "parallel_write_safe": True}

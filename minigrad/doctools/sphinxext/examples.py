@@ -11,11 +11,11 @@ from sphinx.application import Sphinx
 from sphinx.transforms import SphinxTransform
 from sphinx.util import logging
 
-from minigrad.doctools.blocks import Block, DocError
-from minigrad.doctools.copy_from import Resolver, parse_copy
-from minigrad.doctools.formats.finder import MARKUP, PYTHON
+from minigrad.doctools.parse.blocks import Block, DocError
+from minigrad.doctools.parse.copy_from import Resolver, parse_copy
+from minigrad.doctools.parse.finder import MARKUP, PYTHON
+from minigrad.doctools.parse.statements import notices
 from minigrad.doctools.sphinxext.links import is_chinese
-from minigrad.doctools.statements import notices
 
 logger = logging.getLogger(__name__)
 

@@ -12,8 +12,9 @@ from sphinx.transforms import SphinxTransform
 from sphinx.util import logging
 from sphinx.util.docutils import SphinxDirective
 
-from minigrad.doctools import figures, site
-from minigrad.doctools.blocks import Block, Copy, DocError
+from minigrad.doctools.cache import figure_cache
+from minigrad.doctools.parse.blocks import Block, Copy, DocError
+from minigrad.doctools.run import figures
 from minigrad.doctools.sphinxext.examples import is_example, resolver
 
 logger = logging.getLogger(__name__)
@@ -107,7 +108,7 @@ def draw(app: Sphinx, error: Exception | None) -> None:
             picture.unlink()
     figures.save(drawings, Path(app.doctreedir, figures.LIST))
     if app.config.minigrad_draw_figures:
-        failures = figures.deliver_all(drawings, site.figure_cache(), Path(app.outdir))
+        failures = figures.deliver_all(drawings, figure_cache(), Path(app.outdir))
         for page, failure in failures.items():
             logger.warning("%s", failure, location=page)
 

@@ -1,0 +1,1 @@
+"""Examples that a reader edits and runs: on a local kernel, or in the browser."""

@@ -1,0 +1,262 @@
+"""Turn a page of the book into a Jupyter notebook that runs from top to bottom."""
+
+import html
+import json
+import posixpath
+import re
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from minigrad._files import read_text
+from minigrad.book import wheel
+from minigrad.book.live.cells import code_of, expects_error, join, without_directives
+from minigrad.classroom.exercise import bundled_dir
+from minigrad.classroom.page import chapter_cells
+from minigrad.doctools.api.quoting import QuoteError, quote
+from minigrad.doctools.parse.blocks import Block, DocError, shown
+from minigrad.doctools.parse.copy_from import Resolver, parse_copy
+from minigrad.doctools.parse.finder import CODE_DIRECTIVES, PYTHON, numbered
+from minigrad.doctools.parse.markdown import PARSER, split_myst_options
+from minigrad.doctools.parse.statements import Statement, parse_block
+
+_INSTALLED = ("numba", "matplotlib", "safetensors", "greenlet", "threadpoolctl", "tqdm")
+_WORDS = {
+    "en": {
+        "chapter": "Chapter {}",
+        "needs": "This needs {}. If you have it, copy the code into a cell.",
+        "skipped": "Not run: {}",
+        "install": "Install minigrad, unless it is here already.",
+        "no wheel": "Put {} beside this notebook. The book's page on installing offers it.",
+    },
+    "zh": {
+        "chapter": "第 {} 章",
+        "needs": "这段代码需要 {}。条件具备时，把它复制到单元格中运行。",
+        "skipped": "不运行：{}",
+        "install": "如果还没有安装 minigrad，就先装上。",
+        "no wheel": "请把 {} 放到这个笔记本旁边。本书讲安装的那一页可以下载它。",
+        "note": "说明",
+        "tip": "提示",
+        "warning": "警告",
+    },
+}
+# Another project is called minigrad too, but it has no minigrad_kernels.
+_SET_UP = """\
+# {comment}
+import importlib.util, os, subprocess, sys
+
+if importlib.util.find_spec("minigrad_kernels") is None:
+{find_wheel}
+    subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", wheel], check=True)
+    importlib.invalidate_caches()"""
+_FIND_NEARBY = """\
+    wheel = {name!r}
+    wheel = wheel if os.path.exists(wheel) else os.path.join("..", wheel)
+    if not os.path.exists(wheel):
+        raise FileNotFoundError({advice!r})"""
+# Colab's "Run all" would stop at an error, whatever the cell's tags say.
+_CATCH = """\
+try:
+{}
+except Exception as expected:
+    print(f"{{type(expected).__name__}}: {{expected}}")"""
+_INLINE = re.compile(
+    r"\{(?P<role>[\w:-]+)\}`(?P<content>[^`]+)`|(?P<ticks>`+).+?(?P=ticks)"
+    r"|\[(?P<text>[^\[\]]+)\]\((?P<page>[^():#]+)\.md(?P<anchor>#[^()]*)?\)",
+    re.S,
+)
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A code cell, or part of a text cell."""
+
+    is_code: bool
+    text: str
+
+
+def pages_of(folder: Path) -> list[Path]:
+    """The pages of one language that come as notebooks too."""
+    return [*folder.glob("start.md"), *sorted(folder.glob("chapters/*.md"))]
+
+
+def notebook_of(page: Path, folder: Path, address: str | None = None) -> bytes:
+    """Convert a page of the language in ``folder``. ``address`` is where the site is published."""
+    pieces = _Converter(page, folder, address).convert(read_text(page))
+    cells = [Piece(True, _set_up(folder.name, address))]
+    for is_code, group in groupby(pieces, key=lambda piece: piece.is_code):
+        if is_code:
+            cells += group
+        elif text := "\n".join(piece.text for piece in group).strip():
+            cells.append(Piece(False, text))
+    if folder.parent == bundled_dir().parent:
+        exercises = chapter_cells(page.stem, folder.name)
+        cells += [Piece(kind == "code", text) for kind, text in exercises]
+    kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
+    notebook = {
+        "cells": [_json_cell(number, cell) for number, cell in enumerate(cells)],
+        "metadata": {"kernelspec": kernel, "language_info": {"name": "python"}},
+        "nbformat": 4,
+        "nbformat_minor": 5,
+    }
+    return (json.dumps(notebook, ensure_ascii=False, indent=1) + "\n").encode()
+
+
+def checked_address(text: str) -> str:
+    """Return a site's address with a slash at its end, or raise ValueError."""
+    parts = urlsplit(text)
+    if parts.scheme not in ("http", "https") or not parts.netloc or re.search(r"[\s?#()]", text):
+        example = "https://example.org/book/"
+        raise ValueError(f"give the site's folder, such as {example}, not {text!r}")
+    return text.removesuffix("index.html").rstrip("/") + "/"
+
+
+def _set_up(language: str, address: str | None) -> str:
+    words = _WORDS[language]
+    find = _FIND_NEARBY.format(name=wheel.NAME, advice=words["no wheel"].format(wheel.NAME))
+    find = f"    wheel = {address + wheel.NAME!r}" if address else find
+    code = _SET_UP.format(comment=words["install"], find_wheel=find)
+    return code.replace(" os,", "", 1) if address else code
+
+
+def _json_cell(number: int, piece: Piece) -> dict[str, object]:
+    cell: dict[str, object] = {
+        "cell_type": "code" if piece.is_code else "markdown",
+        "id": f"cell-{number}",
+        "metadata": {},
+        "source": piece.text.splitlines(keepends=True),
+    }
+    return cell | {"execution_count": None, "outputs": []} if piece.is_code else cell
+
+
+def _fenced(code: str, language: str = "python") -> str:
+    fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", code)))
+    return f"\n{fence}{language}\n{code}\n{fence}\n"
+
+
+class _Converter:
+    """Keeps a page's Markdown as it is written, but for what only Sphinx understands."""
+
+    def __init__(self, page: Path, folder: Path, address: str | None) -> None:
+        self.page, self.folder, self.address = page, folder, address
+        self.words = _WORDS[folder.name]
+        self.resolver = Resolver()
+
+    def convert(self, text: str, folded: bool = False) -> Iterator[Piece]:
+        """Code that is ``folded`` away, as an answer is, stays text."""
+        lines, done = text.split("\n"), 0
+        for token in PARSER.parse(text):
+            is_fence = token.type in ("fence", "colon_fence")
+            if token.map is None or not (is_fence or token.type == "inline"):
+                continue
+            if is_fence:
+                pieces = self._fence(token.info.strip(), token.content.rstrip("\n"), folded)
+            elif parse_copy(token.content):
+                pieces = self._example(token.content, folded)
+            else:
+                continue
+            start, end = token.map
+            yield self._prose(lines[done:start])
+            margin = " " * (len(lines[start]) - len(lines[start].lstrip()))  # within a list
+            for piece in pieces:
+                yield piece if piece.is_code else Piece(False, textwrap.indent(piece.text, margin))
+            done = end
+        yield self._prose(lines[done:])
+
+    def _fence(self, info: str, body: str, folded: bool) -> Iterator[Piece]:
+        kind, argument, options = "code", info, {}  # type: str, str, dict[str, str]
+        if directive := re.fullmatch(r"\{([\w:-]+)\}\s*(.*)", info):
+            kind, argument = directive.groups()
+            options, lines = split_myst_options(numbered(body))
+            body = "\n".join(line.text for line in lines).strip("\n")
+        if kind in CODE_DIRECTIVES and argument.lower() in PYTHON:
+            yield from self._example(body, folded)
+        elif kind in CODE_DIRECTIVES:
+            yield Piece(False, _fenced(body, argument))
+        elif kind == "source":
+            try:
+                quoted = quote(argument, options)
+            except QuoteError as error:
+                raise DocError(f"{shown(self.page)}: {error}") from None
+            yield Piece(False, f"\n`{quoted.label}`\n{_fenced(quoted.code)}")
+        elif kind == "math":
+            yield Piece(False, f"\n$$\n{body}\n$$\n")
+        elif kind == "dropdown":
+            yield Piece(False, f"\n<details>\n<summary>{html.escape(argument)}</summary>\n")
+            yield from self.convert(body, folded=True)
+            yield Piece(False, "\n</details>\n")
+        else:  # a box, a tab or a plot: its title, and what it holds
+            is_box = kind in ("note", "tip", "warning")
+            title = self.words.get(kind, kind.title()) if is_box else argument
+            if title and kind not in ("plot", "grid"):
+                yield self._prose(["", f"**{title}**", ""])
+            yield from self.convert(f"{argument}\n{body}" if is_box else body, folded)
+
+    def _example(self, text: str, folded: bool) -> Iterator[Piece]:
+        target = parse_copy(text) if "\n" not in text else None
+        block = self.resolver.resolve(target, self.page) if target else Block(text, self.page, (1,))
+        if folded:  # with its outputs, which are often the answer
+            yield Piece(False, _fenced(without_directives(block.text)))
+            return
+        for reason, group in groupby(parse_block(block), key=self._why_not_run):
+            statements = list(group)
+            if reason:
+                code = join([without_directives(each.source) for each in statements])
+                yield Piece(False, f"\n*{reason}*\n{_fenced(code)}")
+            elif block.has_prompts:
+                yield from _cells(statements)
+            else:
+                code = code_of(block)
+                is_open = re.search(r"\bplt\.", code) and "plt.show(" not in code
+                yield Piece(True, f"{code}\nplt.show()" if is_open else code)
+
+    def _why_not_run(self, statement: Statement) -> str:
+        """Say why a notebook cannot count on running a statement."""
+        if statement.options.skip:
+            return self.words["skipped"].format(statement.options.skip)
+        needs = [need for need in statement.options.needs if need not in _INSTALLED]
+        return self.words["needs"].format(", ".join(needs)) if needs else ""
+
+    def _prose(self, lines: list[str]) -> Piece:
+        text = "\n".join(lines)
+        if self.folder.name == "zh":  # a notebook would show these line breaks as spaces
+            text = re.sub(r"(?<=[\u3000-\u9fff\uff00-\uffef])\n *(?=[\u3000-\u9fff])", "", text)
+        return Piece(False, _INLINE.sub(self._inline, text))
+
+    def _inline(self, found: re.Match[str]) -> str:
+        if found["page"]:
+            page = (self.page.parent / f"{found['page']}.md").resolve()
+            return self._link(found["text"], page, found["anchor"] or "")
+        if not found["role"]:
+            return found[0]
+        explicit = re.fullmatch(r"(.+?)\s*<(.+)>", found["content"], re.S)
+        title, target = explicit.groups() if explicit else (None, found["content"])
+        if found["role"] == "chapter":
+            page = next(self.folder.glob(f"chapters/{target:0>2}-*.md"), self.page)
+            return self._link(title or self.words["chapter"].format(target), page)
+        if found["role"] == "wheel":
+            return f"[{target}]({self.address or '../'}{wheel.NAME})"
+        return f"`{title or (target.rpartition('.')[2] if target.startswith('~') else target)}`"
+
+    def _link(self, text: str, page: Path, anchor: str = "") -> str:
+        """Link the published page, or else the notebook beside this one, or else nothing."""
+        if self.address and page.is_relative_to(self.folder):
+            path = page.relative_to(self.folder.parent).with_suffix(".html").as_posix()
+            return f"[{text}]({posixpath.join(self.address, path)}{anchor})"
+        return f"[{text}]({page.stem}.ipynb)" if page in pages_of(self.folder) else text
+
+
+def _cells(statements: list[Statement]) -> Iterator[Piece]:
+    """A notebook shows only a cell's last value, so each output ends a cell."""
+    sources = []
+    for statement in statements:
+        source = without_directives(statement.source)
+        if expects_error(statement):
+            source = _CATCH.format(textwrap.indent(source, "    "))
+        sources.append(source)
+        if statement.want or statement is statements[-1]:
+            yield Piece(True, join(sources))
+            sources = []

@@ -1,0 +1,29 @@
+"""What this book adds to ``minigrad.doctools.sphinxext``: live examples, and its exercises."""
+
+import zlib
+from pathlib import Path
+from typing import Any
+
+from sphinx.application import Sphinx
+from sphinx.config import Config
+
+from minigrad.book.live import cells
+from minigrad.book.sphinxext import chapter_exercises, live_examples
+
+_HERE = Path(__file__).parent
+
+
+def _add_scripts(app: Sphinx, config: Config) -> None:
+    config.html_static_path = [*config.html_static_path, str(_HERE / "static")]
+
+
+def setup(app: Sphinx) -> dict[str, Any]:
+    """Register both extensions with Sphinx."""
+    app.setup_extension("minigrad.doctools.sphinxext")
+    live_examples.setup(app)
+    chapter_exercises.setup(app)
+    app.connect("config-inited", _add_scripts)
+    # A page holds its cells, so it is read again when the code that makes them changes.
+    makers = [*sorted(_HERE.glob("*.py")), Path(cells.__file__)]
+    version = zlib.crc32(b"".join(map(Path.read_bytes, makers)))
+    return {"env_version": version, "parallel_read_safe": True, "parallel_write_safe": True}

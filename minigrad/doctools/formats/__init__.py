@@ -1,1 +1,0 @@
-"""One reader for each kind of file. Every line keeps its true number all the way through."""

@@ -1,1 +1,0 @@
-"""Examples that a reader edits and runs: on a local kernel, in the browser, or in a notebook."""

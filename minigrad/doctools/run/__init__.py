@@ -1,0 +1,1 @@
+"""Run the examples that were found, and judge, report, update or draw what they give."""

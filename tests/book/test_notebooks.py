@@ -1,0 +1,161 @@
+"""`minigrad notebooks`: what a page becomes, and that every notebook runs."""
+
+import importlib.util
+import json
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from minigrad.book import notebooks, sources, wheel
+from minigrad.cli import main
+from tests.support.needs import require
+
+PAGE = """\
+# One
+
+See {chapter}`2`, {api}`~minigrad.nn.Linear`, [errors](../reference/errors.md) and ``{api}`this` ``.
+
+```{code-block} pycon
+:name: first
+
+>>> a = 1  # doctest: +TIMEOUT(9)
+>>> a
+1
+>>> a / 0
+Traceback (most recent call last):
+    ...
+ZeroDivisionError: division by zero
+>>> launch()  # doctest: +REQUIRES(env:GPU)
+>>> b = 2
+```
+
+:::{plot} Words for a screen reader.
+```python
+plt.plot(a)
+```
+
+A caption.
+:::
+
+```{source} minigrad.book.live.cells:expects_error
+```
+
+1. Why?
+
+   :::{dropdown} Answer
+   ```pycon
+   >>> a + 41
+   42
+   ```
+   :::
+"""
+
+
+def cells(notebook, kind):
+    every = json.loads(notebook)["cells"]
+    return ["".join(cell["source"]) for cell in every if cell["cell_type"] == kind]
+
+
+@pytest.fixture
+def book(tmp_path, monkeypatch):
+    pages = {
+        "en/chapters/01-one.md": PAGE,
+        "en/chapters/02-two.md": "# Two\n",
+        "zh/chapters/01-one.md": "# 一\n\n第一，\n第二。\n\n"
+        "COPY-FROM: ../../en/chapters/01-one.md:first\n",
+    }
+    for name, text in pages.items():
+        (tmp_path / "book" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "book" / name).write_bytes(text.encode())
+    (tmp_path / "conf.py").touch()
+    monkeypatch.setattr(sources, "root_dir", lambda: tmp_path)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path / "book"
+
+
+def convert(book, language, address=None):
+    return notebooks.notebook_of(book / language / "chapters/01-one.md", book / language, address)
+
+
+def test_a_page_becomes_cells(book, capsys):
+    _, *code = cells(convert(book, "en"), "code")
+    assert code[0] == "a = 1\na" and code[2:] == ["b = 2", "plt.plot(a)\nplt.show()"]
+    exec(code[1], {"a": 1})
+    assert capsys.readouterr().out == "ZeroDivisionError: division by zero\n"
+    text = "\n".join(cells(convert(book, "en"), "markdown"))
+    assert "See [Chapter 2](02-two.ipynb), `Linear`, errors and ``{api}`this` ``." in text
+    assert "This needs GPU" in text and "launch()\n" in text and "def expects_error" in text
+    assert "A caption." in text and "screen reader" not in text
+    assert re.search(r"(?s)1\. Why\?\s+   <details>.*   >>> a \+ 41\n   42\n.*   </details>", text)
+    assert cells(convert(book, "zh"), "code")[1:] == code[:3]
+    assert cells(convert(book, "zh"), "markdown")[0] == "# 一\n\n第一，第二。"
+
+
+def test_the_first_cell_installs_the_wheel_only_if_minigrad_is_missing(book, monkeypatch):
+    commands, address = [], "https://example.org/a'b/"
+    monkeypatch.setattr(subprocess, "run", lambda command, check: commands.append(command[-1]))
+    published, local = (cells(convert(book, "en", each), "code")[0] for each in (address, None))
+    exec(published, {})
+    assert commands == []
+    monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
+    with pytest.raises(FileNotFoundError, match="beside this notebook"):
+        exec(local, {})
+    Path(wheel.NAME).touch()
+    monkeypatch.chdir(book)
+    exec(published, {})
+    exec(local, {})
+    assert commands == [address + wheel.NAME, os.path.join("..", wheel.NAME)]
+
+
+def test_a_students_work_is_never_replaced(book, capsys):
+    assert main(["notebooks", "我的 notebooks"]) == 0
+    Path("我的 notebooks/en/01-one.ipynb").write_bytes(b"mine")
+    Path("我的 notebooks/zh/01-one.ipynb").unlink()
+    assert main(["notebooks", "我的 notebooks"]) == 0
+    assert Path("我的 notebooks/en/01-one.ipynb").read_bytes() == b"mine"
+    wrote, kept, wrote_again = capsys.readouterr().out.splitlines()
+    assert "3 notebooks" in wrote and "01-one.ipynb" in kept and "1 notebook " in wrote_again
+    assert Path("我的 notebooks", wheel.NAME).is_file()
+
+
+def test_misuse_is_explained(book, capsys):
+    assert main(["notebooks", "conf.py"]) == 2
+    assert "cannot write the notebooks" in capsys.readouterr().err
+    with pytest.raises(SystemExit):
+        main(["notebooks", "out", "--address", "example.org/book"])
+    assert "such as https://" in capsys.readouterr().err
+    assert notebooks.checked_address("http://example.org/b/index.html") == "http://example.org/b/"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "page", notebooks.pages_of(sources.book_dir() / "en"), ids=lambda p: p.stem
+)
+def test_every_notebook_runs_from_top_to_bottom(page, tmp_path):
+    require(importlib.util.find_spec("nbclient"), "the book extra is not installed")
+    import nbformat
+    from jupyter_client.kernelspec import KernelSpecManager
+    from jupyter_client.manager import AsyncKernelManager
+    from nbclient import NotebookClient
+
+    done = []
+    for folder in (sources.book_dir() / language for language in sources.LANGUAGES):
+        text = notebooks.notebook_of(folder / page.relative_to(sources.book_dir() / "en"), folder)
+        nbformat.validate(notebook := nbformat.reads(text.decode(), as_version=4))
+        prose = re.sub(r"(?ms)^ *(`{3,})\w*$.*?^ *\1$", "", "\n".join(cells(text, "markdown")))
+        assert not re.findall(r"(?m)COPY-FROM:|^ *:::|```\{|\{[a-z]+\}`\w", prose)
+        if (
+            code := cells(text, "code")[1:]
+        ) not in done:  # a translation copies its code
+            done.append(code)
+            manager = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
+            client = NotebookClient(notebook, manager, timeout=600, shutdown_kernel="immediate")
+            settings = {name: value for name, value in os.environ.items() if name != "MPLBACKEND"}
+            client.execute(cwd=tmp_path, env=settings, cleanup_kc=True)
+            shown = [
+                out.get("data", {}) for cell in notebook.cells for out in cell.get("outputs", [])
+            ]
+            assert any(kind.startswith("image/") for data in shown for kind in data)
