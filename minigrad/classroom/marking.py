@@ -2,12 +2,12 @@
 
 import contextlib
 import functools
-import io
 import re
 import time
 import zlib
 from dataclasses import dataclass
 
+from minigrad._executor import Capture
 from minigrad.classroom.exercise import Exercise, ExerciseError
 from minigrad.classroom.trial import Note, attempt
 from minigrad.classroom.values import CAPACITY, difference, is_whole
@@ -59,7 +59,7 @@ class Key:
 
     def _attempt(self, code: str) -> list[Note]:
         try:
-            with contextlib.redirect_stdout(io.StringIO()):
+            with contextlib.redirect_stdout(Capture(0)):
                 return attempt(self.exercise.check, self.exercise.answered(code), self.seed)
         except ExerciseError as error:
             raise self._error(str(error)) from None

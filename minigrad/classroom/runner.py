@@ -4,19 +4,13 @@ The limits are kept by watching from outside, which works alike on every system.
 accidents. They are no security sandbox: an answer can do all that its user can.
 """
 
-import contextlib
-import json
 import os
-import queue
-import subprocess
-import sys
 import tempfile
 import threading
 from dataclasses import dataclass, field, replace
-from typing import IO, Any, Self
+from typing import Any, Self
 
-import psutil
-
+from minigrad._process import JSON, ONE_THREAD, PATIENCE, Worker
 from minigrad.classroom.exercise import ExerciseError
 from minigrad.classroom.marking import Key
 from minigrad.classroom.trial import Note
@@ -26,8 +20,7 @@ _POLLS_A_SECOND = 50
 _IDLE = 0.05  # a second with less CPU time than this was spent waiting, not working
 _WAITING = 3  # an answer may wait for this many times the limit
 _HEADROOM = 10  # an answer may always take this many times as long as the solution
-_PATIENCE = 120.0  # seconds for Python to start, on a busy machine
-_LONGEST_REPLY = 2**25
+_WORKER = "minigrad.classroom.answer_worker"
 
 
 @dataclass(frozen=True)
@@ -43,43 +36,19 @@ class _StoppedError(Exception):
 
 
 class _Process:
-    """The parent's end of one worker, which lives in a scratch folder."""
+    """One worker in a scratch folder, and the limits that it is held to."""
 
     def __init__(self) -> None:
         self._folder = tempfile.TemporaryDirectory(prefix="answers-", ignore_cleanup_errors=True)
-        settings = {
-            "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
-            "PYTHONHASHSEED": "0",  # the order of a set of names must not change a mark
-            "OPENBLAS_NUM_THREADS": "1",
-            "MKL_NUM_THREADS": "1",
-            "MPLBACKEND": "Agg",
-        }
-        self._popen = subprocess.Popen(
-            [sys.executable, "-c", "from minigrad.classroom.answer_worker import main; main()"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            cwd=self._folder.name,
-            env=os.environ | settings,
-        )
-        self._family = [psutil.Process(self._popen.pid)]
+        # The order of a set of names must not change a mark.
+        environment = os.environ | ONE_THREAD | {"PYTHONHASHSEED": "0", "MPLBACKEND": "Agg"}
+        self._worker = Worker(_WORKER, JSON, environment, self._folder.name)
         self.is_new = True
-        self._replies: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        threading.Thread(target=self._listen, args=(self._popen.stdout,), daemon=True).start()
-
-    def _listen(self, pipe: IO[bytes]) -> None:
-        with pipe, contextlib.suppress(ValueError):
-            while True:
-                self._replies.put(json.loads(pipe.readline(_LONGEST_REPLY)))
-        self._replies.put(None)
 
     def ask(self, request: dict[str, Any], limits: Limits, stop: threading.Event) -> Any:
-        assert self._popen.stdin
-        with contextlib.suppress(OSError):  # the next reply will say that the worker is dead
-            self._popen.stdin.write(json.dumps(request).encode() + b"\n")
-            self._popen.stdin.flush()
+        self._worker.send(request)
         try:
-            self._reply(Limits(_PATIENCE, float("inf")), stop)
+            self._reply(Limits(PATIENCE, float("inf")), stop)
         except _StoppedError:
             if self.is_new:  # nobody should lose marks for this
                 raise ExerciseError(
@@ -87,21 +56,22 @@ class _Process:
                 ) from None
             raise
         if self.is_new:
-            self._census()  # on Windows, a virtual environment's Python is a child of its launcher
+            self._worker.census()  # on Windows, a venv's Python is a child of its launcher
         return self._reply(limits, stop)
 
     def _reply(self, limits: Limits, stop: threading.Event) -> Any:
         """No clock is read: on a busy machine, or one that was asleep, it would mean nothing."""
-        start = last = self._usage()[0]
+        start = last = self._worker.usage()[0]
         polls = waited = 0
         while not stop.is_set():
-            with contextlib.suppress(queue.Empty):
-                if (reply := self._replies.get(timeout=_POLL)) is None:
-                    break
-                return reply
-            seconds, size = self._usage()
+            try:
+                return self._worker.receive(_POLL)
+            except EOFError:
+                break
+            except TimeoutError:
+                seconds, size = self._worker.usage()
             if (polls := polls + 1) % _POLLS_A_SECOND == 0:
-                self._census()
+                self._worker.census()
                 waited += seconds - last < _IDLE
                 last = seconds
             if size > limits.megabytes * 2**20:
@@ -110,28 +80,9 @@ class _Process:
                 raise _StoppedError("time")
         raise _StoppedError("crash")
 
-    def _census(self) -> None:
-        with contextlib.suppress(psutil.Error):
-            children = self._family[0].children(recursive=True)
-            self._family += [child for child in children if child not in self._family]
-
-    def _usage(self) -> tuple[float, int]:
-        seconds, size = 0.0, 0
-        for process in self._family:
-            with contextlib.suppress(psutil.Error):
-                seconds += sum(process.cpu_times()[:2])
-                size += process.memory_info().rss
-        return seconds, size
-
     def close(self) -> None:
-        self._census()
-        for process in self._family:
-            with contextlib.suppress(psutil.Error):
-                process.kill()
-        self._popen.wait()
-        assert self._popen.stdin
-        with contextlib.suppress(OSError):
-            self._popen.stdin.close()
+        self._worker.kill()
+        self._worker.close()
         self._folder.cleanup()
 
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import inspect
-import linecache
 import re
 import traceback
 import warnings
@@ -15,6 +14,7 @@ from typing import Any
 import numpy as np
 
 import minigrad as mg
+from minigrad._executor import Executor
 from minigrad.classroom.exercise import Check
 from minigrad.classroom.forbidden import Monitor
 from minigrad.classroom.values import Value, snapshot
@@ -113,27 +113,28 @@ def attempt(check: Check, answer: str | dict[str, Any], seed: int) -> list[Note]
     notes: list[Note] = []
     monitor = Monitor(check.forbid)
     checker: dict[str, Any] = {"__name__": "check"}
-    namespace = {"__name__": MODULE} if isinstance(answer, str) else answer
+    executor = Executor(MODULE)
+    namespace = executor.namespace if isinstance(answer, str) else answer
     trial = None
     try:
-        with _defaults():
-            exec(compile(check.code, _CHECK, "exec"), checker)
-            if isinstance(answer, str):
-                # With this, the simulator can quote the line of a kernel that goes wrong.
-                linecache.cache[_ANSWER] = len(answer), None, answer.splitlines(True), _ANSWER
-                monitor.read(code := compile(answer, _ANSWER, "exec"))
-                with monitor.watching():
-                    exec(code, namespace)
-            else:
-                for code in _code_asked_for(check, namespace):
-                    monitor.read(code)
-            monitor.search(namespace)
-        for index in range(check.rounds):
-            trial = Trial([seed, index, zlib.crc32(check.code.encode())], monitor, notes)
+        with executor.active():
             with _defaults():
-                mg.seed(trial.size(0, 2**31 - 2))
-                with monitor.watching():
-                    checker["check"](_Answer(namespace), trial)
+                exec(compile(check.code, _CHECK, "exec"), checker)
+                if isinstance(answer, str):
+                    [code] = executor.compile(answer, _ANSWER)
+                    monitor.read(code)
+                    with monitor.watching():
+                        executor.run(code)
+                else:
+                    for code in _code_asked_for(check, namespace):
+                        monitor.read(code)
+                monitor.search(namespace)
+            for index in range(check.rounds):
+                trial = Trial([seed, index, zlib.crc32(check.code.encode())], monitor, notes)
+                with _defaults():
+                    mg.seed(trial.size(0, 2**31 - 2))
+                    with monitor.watching():
+                        checker["check"](_Answer(namespace), trial)
     except KeyboardInterrupt:
         raise
     except BaseException as error:  # sys.exit(0) is no way to pass

@@ -147,9 +147,7 @@ def test_every_notebook_runs_from_top_to_bottom(page, tmp_path):
         nbformat.validate(notebook := nbformat.reads(text.decode(), as_version=4))
         prose = re.sub(r"(?ms)^ *(`{3,})\w*$.*?^ *\1$", "", "\n".join(cells(text, "markdown")))
         assert not re.findall(r"(?m)COPY-FROM:|^ *:::|```\{|\{[a-z]+\}`\w", prose)
-        if (
-            code := cells(text, "code")[1:]
-        ) not in done:  # a translation copies its code
+        if (code := cells(text, "code")[1:]) not in done:  # a translation copies its code
             done.append(code)
             manager = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
             client = NotebookClient(notebook, manager, timeout=600, shutdown_kernel="immediate")

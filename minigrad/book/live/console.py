@@ -7,13 +7,11 @@ A run is told as events, each a dictionary with a ``kind`` and a ``text``:
 - ``end`` comes last, with ``done``, ``failed``, ``stopped`` or ``unable``.
 """
 
-import ast
 import contextlib
 import functools
 import importlib.util
 import io
 import json
-import linecache
 import os
 import sys
 import tempfile
@@ -23,7 +21,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from minigrad._executor import NO_KEYBOARD, OWN_FILES, Executor, Mode
 from minigrad.doctools.run.isolation import isolated
+from minigrad.doctools.run.needs import is_here
 
 TEXT_LIMIT = 100_000  # characters from one run
 PICTURE_LIMIT = 20_000_000  # characters of SVG from one run
@@ -31,7 +31,7 @@ MEDIA_TYPE = "application/vnd.minigrad.event+json"
 
 Emit = Callable[[str, str], object]
 
-_OURS = (__file__, ast.__file__)
+_OURS = (__file__, *OWN_FILES)
 _LIBRARIES = str(Path(__file__).parents[3]) + os.sep
 
 
@@ -58,7 +58,7 @@ class Console:
 
     def __init__(self, emit: Emit) -> None:
         self._emit = emit
-        self._page = types.ModuleType("__main__")
+        self._page = Executor(show=self._show)
         self._room: dict[str, int] = {}
         self._streams = [_Stream(functools.partial(self._send, kind)) for kind in ("out", "err")]
         self._set_up_matplotlib()
@@ -67,41 +67,32 @@ class Console:
         """Run a `Cell`, given as JSON."""
         cell = json.loads(request)
         self._room = {"text": TEXT_LIMIT, "picture": PICTURE_LIMIT}
-        if missing := _missing(cell["needs"]):
+        if missing := [need for need in cell["needs"] if not is_here(need)]:
             self._emit("missing", ", ".join(missing))
             self._emit("end", "unable")
             return
-        with self._surroundings(cell["alone"]) as namespace:
-            ending = self._execute(cell, namespace)
+        executor = Executor(show=self._show) if cell["alone"] else self._page
+        place = _scratch() if cell["alone"] else contextlib.nullcontext()
+        with place, executor.active(*self._streams):
+            ending = self._execute(cell, executor)
             self._attempt(self._show_figures)
         self._emit("end", ending)
 
-    def _execute(self, cell: dict[str, Any], namespace: dict[str, Any]) -> str:
-        # inspect.getsource, numba and tracebacks all ask linecache for the text of a file.
-        name, source = f"<example {cell['number']}>", cell["code"] + "\n"
-        linecache.cache[name] = (len(source), None, io.StringIO(source).readlines(), name)
+    def _execute(self, cell: dict[str, Any], executor: Executor) -> str:
+        name = f"<example {cell['number']}>"
+        mode: Mode = "prompt" if cell["echoes"] else "cell"
         units: list[types.CodeType] = []
-
-        def prepare() -> None:  # all of it first, so that a slip in the last line runs nothing
-            body = ast.parse(source, name).body
-            for node in body:
-                if cell["echoes"] or (node is body[-1] and isinstance(node, ast.Expr)):
-                    units.append(compile(ast.Interactive([node]), name, "single"))
-                elif isinstance(node, ast.Expr):  # a script's other values show only if pictures
-                    units.append(compile(ast.Expression(node.value), name, "eval"))
-                else:
-                    units.append(compile(ast.Module([node], []), name, "exec"))
-
-        if (ending := self._attempt(prepare)) != "done":
+        ending = self._attempt(lambda: units.extend(executor.compile(cell["code"], name, mode)))
+        if ending != "done":
             return ending
         for unit in units:
-            ending = self._attempt(functools.partial(self._evaluate, unit, namespace))
+            ending = self._attempt(functools.partial(self._evaluate, unit, executor))
             if ending == "stopped" or (ending == "failed" and not cell["raises"]):
                 return ending
         return "done"
 
-    def _evaluate(self, unit: types.CodeType, namespace: dict[str, Any]) -> None:
-        if _is_picture(value := eval(unit, namespace)):
+    def _evaluate(self, unit: types.CodeType, executor: Executor) -> None:
+        if _is_picture(value := executor.run(unit)):  # a picture shows wherever it stands
             self._show(value)
 
     def _attempt(self, step: Callable[[], object]) -> str:
@@ -109,32 +100,17 @@ class Console:
             step()
         except BaseException as error:  # even sys.exit must end no more than the run
             if isinstance(error, EOFError):
-                error.add_note("An example has no keyboard: give it a value in place of input().")
+                error.add_note(NO_KEYBOARD)
             self._emit("error", _describe(error))
             if isinstance(error, ModuleNotFoundError) and error.name:
                 self._emit("missing", error.name.partition(".")[0])
             return "stopped" if isinstance(error, KeyboardInterrupt) else "failed"
         return "done"
 
-    @contextlib.contextmanager
-    def _surroundings(self, alone: bool) -> Iterator[dict[str, Any]]:
-        module = types.ModuleType("__main__") if alone else self._page
-        with contextlib.ExitStack() as undo:
-            if alone:
-                scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
-                undo.enter_context(isolated(Path(undo.enter_context(scratch))))
-            for name in ("stdin", "stdout", "stderr", "displayhook"):
-                undo.callback(setattr, sys, name, getattr(sys, name))
-            # pickle and dataclasses look for a class in the module that it names.
-            undo.callback(sys.modules.update, __main__=sys.modules["__main__"])
-            sys.modules["__main__"], sys.stdin, sys.displayhook = module, io.StringIO(), self._show
-            sys.stdout, sys.stderr = self._streams
-            yield vars(module)
-
     def _show(self, value: Any) -> None:
         if _is_picture(value):
             self._send("picture", str(value._repr_svg_()))
-        elif value is not None and not _is_part_of_a_plot(value):
+        elif not _is_part_of_a_plot(value):
             print(repr(value))
 
     def _send(self, kind: str, text: str) -> None:
@@ -191,13 +167,10 @@ def in_kernel() -> Console:
     return Console(emit)
 
 
-def _missing(needs: list[str]) -> list[str]:
-    if not needs:  # as most have none, the browser is spared these imports
-        return []
-    from minigrad.doctools.parse.statements import Options
-    from minigrad.doctools.run.interpreter import why_skipped
-
-    return [need for need in needs if why_skipped(Options(needs=(need,)))]
+@contextlib.contextmanager
+def _scratch() -> Iterator[None]:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, isolated(Path(folder)):
+        yield
 
 
 def _is_picture(value: object) -> bool:
@@ -211,7 +184,7 @@ def _is_part_of_a_plot(value: object) -> bool:
 
 
 def _describe(error: BaseException) -> str:
-    """Give the traceback without this file's frames, and with short paths."""
+    """Give the traceback without the frames that ran the code, and with short paths."""
     report = traceback.TracebackException.from_exception(error)
     report.stack[:] = [frame for frame in report.stack if frame.filename not in _OURS]
     text = "".join(report.format()).replace(f'File "{_LIBRARIES}', 'File "')

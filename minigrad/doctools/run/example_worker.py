@@ -8,18 +8,14 @@ import faulthandler
 import importlib
 import importlib.machinery
 import importlib.util
-import os
-import pickle
-import queue
-import signal
 import sys
-import threading
 import traceback
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
+from minigrad._process import PICKLE, serve
 from minigrad.doctools.run.collect import Session
 from minigrad.doctools.run.compare import Tolerance
 from minigrad.doctools.run.interpreter import Interpreter, Outcome, why_skipped
@@ -38,29 +34,9 @@ class Job:
 
 def main() -> None:
     """Serve jobs until the parent closes the pipe."""
-    # Keep the pipes private, so that nothing an example reads or writes can disturb them.
-    requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
     faulthandler.enable()
     sys.dont_write_bytecode = True  # leave no __pycache__ among a teacher's notes
-    jobs: queue.SimpleQueue[Job] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(requests, jobs), daemon=True).start()
-    while True:
-        for answer in _run(jobs.get()):
-            pickle.dump(answer, answers)
-            answers.flush()
-
-
-def _listen(requests: IO[bytes], jobs: queue.SimpleQueue[Job]) -> None:
-    """In a thread of its own, this ends even an endless example when the parent is gone."""
-    try:
-        while True:
-            jobs.put(pickle.load(requests))
-    finally:
-        if sys.platform != "win32" and os.getpgrp() == os.getpid():
-            os.killpg(os.getpid(), signal.SIGKILL)  # with whatever the examples have started
-        os._exit(0)
+    serve(PICKLE, _run)
 
 
 def _run(job: Job) -> Iterator[Outcome | None]:

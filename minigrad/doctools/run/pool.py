@@ -1,31 +1,21 @@
 """Run sessions in worker processes, so that an endless loop or a crash fails one example only."""
 
-import contextlib
 import os
-import pickle
-import queue
-import signal
-import subprocess
-import sys
 import tempfile
 import threading
 from collections.abc import Hashable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, Self
+from typing import Self
 
+from minigrad._process import ONE_THREAD, PATIENCE, PICKLE, Worker
 from minigrad.doctools.parse.blocks import DocError
 from minigrad.doctools.run.collect import Example, Session
 from minigrad.doctools.run.compare import Tolerance
 from minigrad.doctools.run.example_worker import Job
 from minigrad.doctools.run.interpreter import Outcome
 from minigrad.doctools.run.neighbours import copy_neighbours
-
-_PATIENCE = 120.0  # seconds for a worker to start or to tidy up, on a busy machine
-_START = "import sys; sys.path[:] = sys.argv[1:]; del sys.argv[1:]; " + (
-    "from minigrad.doctools.run.example_worker import main; main()"
-)
 
 
 @dataclass(frozen=True)
@@ -61,69 +51,21 @@ class _StoppedError(Exception):
     """The worker ran out of time, or died."""
 
 
-class _Worker:
-    """The parent's end of one worker process."""
+def _start_worker() -> Worker:
+    return Worker(Job.__module__, PICKLE, ONE_THREAD | dict(os.environ), log=True, detach=True)
 
-    def __init__(self) -> None:
-        # Workers already fill the cores, and BLAS threads that compete for them only spin.
-        environment = {"OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", **os.environ}
-        self._log = tempfile.TemporaryFile()  # noqa: SIM115 (it lasts as long as the process)
-        self._process = subprocess.Popen(
-            [sys.executable, "-c", _START, *map(os.path.abspath, sys.path)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._log,
-            env=environment,
-            start_new_session=True,  # whatever an example starts can then be stopped with it
-        )
-        self._answers: queue.SimpleQueue[Outcome | EOFError | None] = queue.SimpleQueue()
-        threading.Thread(target=self._listen, args=(self._process.stdout,), daemon=True).start()
-        self._log_start = 0
 
-    def _listen(self, pipe: IO[bytes]) -> None:
-        with pipe, contextlib.suppress(EOFError, pickle.UnpicklingError):
-            while True:
-                self._answers.put(pickle.load(pipe))
-        self._answers.put(EOFError())
-
-    def send(self, job: Job) -> None:
-        assert self._process.stdin
-        with contextlib.suppress(OSError):  # the next answer will say that the worker is dead
-            pickle.dump(job, self._process.stdin)
-            self._process.stdin.flush()
-
-    def answer(self, seconds: float) -> Outcome:
-        try:
-            answer = self._answers.get(timeout=min(seconds, threading.TIMEOUT_MAX))
-        except queue.Empty:
-            advice = "if it needs longer, add '# doctest: +TIMEOUT(seconds)' or pass --timeout"
-            raise _StoppedError(f"it timed out after {seconds:g} s; {advice}") from None
-        size = os.fstat(self._log.fileno()).st_size
-        if isinstance(answer, EOFError):
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                self._process.wait(5)
-            self._log.seek(max(self._log_start, size - 2**16))
-            last_words = self._log.read().decode("utf-8", "replace").strip().split("\n")
-            status = f"Python crashed, with exit status {self._process.returncode}"
-            raise _StoppedError("\n".join([status, *last_words[:1], *last_words[1:][-15:]]).strip())
-        self._log_start = size
-        return answer or Outcome("passed")
-
-    def kill(self) -> None:
-        """Stop the process and every process that it started."""
-        if sys.platform == "win32":
-            command = ["taskkill", "/F", "/T", "/PID", str(self._process.pid)]
-            subprocess.run(command, capture_output=True, check=False)
-        else:
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._process.pid, signal.SIGKILL)
-        self._process.wait()
-
-    def close(self) -> None:
-        assert self._process.stdin
-        with contextlib.suppress(OSError):
-            self._process.stdin.close()
-        self._log.close()
+def _answer(worker: Worker, seconds: float) -> Outcome:
+    try:
+        return worker.receive(seconds) or Outcome("passed")
+    except TimeoutError:
+        advice = "if it needs longer, add '# doctest: +TIMEOUT(seconds)' or pass --timeout"
+        raise _StoppedError(f"it timed out after {seconds:g} s; {advice}") from None
+    except EOFError:
+        status, said = worker.last_words()
+        first, *rest = said.split("\n")
+        lines = [f"Python crashed, with exit status {status}", first, *rest[-15:]]
+        raise _StoppedError("\n".join(lines).strip()) from None
 
 
 class Pool:
@@ -132,7 +74,7 @@ class Pool:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._threads = ThreadPoolExecutor(settings.jobs)
-        self._workers: dict[int, _Worker] = {}  # by the thread that talks to it
+        self._workers: dict[int, Worker] = {}  # by the thread that talks to it
         self._done: dict[Hashable, list[Outcome]] = {}
         self._lock = threading.Lock()
         self._closed = False
@@ -196,14 +138,14 @@ class Pool:
             if self._closed:
                 raise DocError("the run was interrupted")
             if threading.get_ident() not in self._workers:
-                self._workers[threading.get_ident()] = _Worker()
+                self._workers[threading.get_ident()] = _start_worker()
             worker = self._workers[threading.get_ident()]
         worker.send(job)
-        worker.answer(_PATIENCE)
-        outcomes.append(worker.answer(self._settings.timeout if job.session.module else _PATIENCE))
+        _answer(worker, PATIENCE)
+        outcomes.append(_answer(worker, self._settings.timeout if job.session.module else PATIENCE))
         for statement, _ in job.session.steps:
-            outcomes.append(worker.answer(statement.options.timeout or self._settings.timeout))
-        worker.answer(_PATIENCE)
+            outcomes.append(_answer(worker, statement.options.timeout or self._settings.timeout))
+        _answer(worker, PATIENCE)
 
     def _retire_worker(self) -> None:
         with self._lock:

@@ -1,0 +1,26 @@
+"""Whether this machine has what an example says that it needs."""
+
+import functools
+import importlib.util
+import os
+import shutil
+import sys
+
+import minigrad as mg
+
+
+@functools.cache
+def is_here(need: str) -> bool:
+    """Whether there is a GPU, MPI, or the module of this name."""
+    if need == "GPU":
+        device = mg.get_device()
+        try:
+            mg.set_device("gpu")
+        except RuntimeError:
+            return False
+        mg.set_device(device)
+        return True
+    if need == "MPI":
+        path = os.pathsep.join([os.path.dirname(sys.executable), *os.get_exec_path()])
+        return is_here("mpi4py") and shutil.which("mpiexec", path=path) is not None
+    return importlib.util.find_spec(need) is not None
