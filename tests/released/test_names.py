@@ -88,14 +88,16 @@ def test_the_sphinx_extension_keeps_its_markup_and_settings(tmp_path):
     (tmp_path / "conf.py").write_text(conf, "utf-8")
     with docutils_namespace():
         out = tmp_path / "out"
-        config = Sphinx(tmp_path, tmp_path, out, out, "dummy", None, None, io.StringIO()).config
-        assert all(map(is_role_registered, ["api", "chapter", "wheel"]))
+        app = Sphinx(tmp_path, tmp_path, out, out, "dummy", None, None, io.StringIO())
+        assert all(map(is_role_registered, ["api", "chapter"]))
         for name, count in {"docstrings": 0, "api": 1, "source": 1, "plot": 1}.items():
             assert directives._directives[name].required_arguments <= count
         options = directives._directives["source"].option_spec
         assert {"start-at", "end-at", "end-before"} <= set(options)
-    assert config.minigrad_devices == config.minigrad_live == ""
-    assert config.minigrad_draw_figures is True and "minigrad_exercises" in config
+        assert app.config.minigrad_devices == "" and app.config.minigrad_draw_figures is True
+        app.setup_extension("minigrad.book.sphinxext")  # the rest serves minigrad's own book alone
+        assert is_role_registered("wheel")
+    assert app.config.minigrad_live == "" and "minigrad_exercises" in app.config
 
 
 def test_the_pytest_plugin_keeps_its_path_and_options(tmp_path, monkeypatch):
