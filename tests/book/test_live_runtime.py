@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import http.server
+import importlib.util
 import io
 import json
 import os
@@ -17,6 +18,7 @@ import pytest
 from minigrad.book import sources, wheel
 from minigrad.book.live import runtime
 from minigrad.doctools.parse.blocks import DocError
+from tests.support.needs import require
 
 
 def tarball():
@@ -45,7 +47,9 @@ class Registry(http.server.BaseHTTPRequestHandler):
             return self.send_error(404)
         self.send_response(200)
         self.end_headers()
-        if self.server.mood != "slow":
+        if self.server.mood == "endless":
+            self.wfile.write(bytes(5000))
+        elif self.server.mood != "slow":
             self.wfile.write(self.server.data if self.server.mood == "well" else b"Please log in")
         while self.server.mood == "slow" and not self.server.closing.wait(0.02):
             self.wfile.write(b".")
@@ -57,6 +61,7 @@ class Registry(http.server.BaseHTTPRequestHandler):
 @pytest.fixture
 def registry(tmp_path, monkeypatch):
     """Serves a stand-in for Pyodide. One for numpy is in the cache already."""
+    require(importlib.util.find_spec("pooch"), "the book extra is not installed")
     files = {"PYODIDE": tarball(), "NUMPY": numpy_wheel()}
     for name, data in files.items():
         digest = hashlib.sha256(data).hexdigest()
@@ -98,6 +103,7 @@ def test_it_is_fetched_once_and_again_if_the_cache_is_damaged(registry, tmp_path
         ("slow", "kB a second"),
         ("empty", "Not Found"),
         ("wrong", "SHA-256"),
+        ("endless", "longer than the 999 bytes"),
     ],
 )
 def test_a_failure_gives_its_reason_and_keeps_nothing(registry, tmp_path, monkeypatch, mood, words):

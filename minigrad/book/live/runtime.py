@@ -1,25 +1,24 @@
 """Give a static site its own Python: Pyodide and numpy, fetched once and checked by hash."""
 
-import base64
 import contextlib
-import hashlib
-import http.client
 import importlib
 import io
 import json
+import logging
 import os
 import re
+import shutil
 import ssl
 import subprocess
 import sys
 import tarfile
 import tempfile
 import time
-import urllib.request
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from typing import IO
+from urllib.parse import unquote_to_bytes, urlsplit
 
 from minigrad._files import TextFileError, read_text, replace_file
 from minigrad.book import wheel
@@ -28,6 +27,7 @@ from minigrad.doctools.parse.blocks import DocError
 FOLDER = "_runtime"  # within a site
 PATIENCE = 10.0  # seconds of silence
 SLOWEST = 30_000  # bytes a second, which is over three minutes for each file
+_PIECE = 64  # bytes between two looks at the clock, so that even a trickle is soon noticed
 
 _PYODIDE, _NUMPY = "314.0.8", "2.6.0rc1"
 _PYTHON, _PLATFORM = "3.14", "pyemscripten_2026_0_wasm32"
@@ -52,10 +52,6 @@ class Download:
     name: str
     size: int
     sha256: str
-
-    def matches(self, data: bytes) -> bool:
-        """Whether these are the very bytes."""
-        return hashlib.sha256(data).hexdigest() == self.sha256
 
 
 PYODIDE = Download(
@@ -107,47 +103,74 @@ def npm_registry() -> str:
     return "https://registry.npmjs.org"
 
 
-def _cached(download: Download, cache: Path, fetch: Callable[[Download], bytes]) -> bytes:
-    with contextlib.suppress(OSError):
-        if download.matches(data := (cache / download.name).read_bytes()):
-            return data
-    print(f"Fetching {download.name} ({download.size / 1e6:.1f} MB), this once.", flush=True)
-    if not download.matches(data := fetch(download)):
-        raise DocError(f"what arrived as {download.name} has the wrong SHA-256, and was not kept")
-    cache.mkdir(parents=True, exist_ok=True)
-    replace_file(cache / download.name, data)
-    return data
+def _cached(download: Download, cache: Path, fetch: Callable[[Download, Path], None]) -> bytes:
+    import pooch  # it comes with the book extra
+
+    def downloader(url: str, draft: str, _: object) -> None:
+        print(f"Fetching {download.name} ({download.size / 1e6:.1f} MB), this once.", flush=True)
+        fetch(download, Path(draft))
+
+    pooch.get_logger().setLevel(logging.WARNING)
+    name = download.name  # it stands for the address too, which npm's or pip's settings decide
+    try:
+        file = pooch.retrieve(name, download.sha256, name, cache, downloader=downloader)
+    except ValueError:
+        raise DocError(f"what arrived as {name} has the wrong SHA-256, and was not kept") from None
+    return Path(file).read_bytes()
 
 
-def _from_npm(download: Download) -> bytes:
+def _from_npm(download: Download, draft: Path) -> None:
+    import pooch
+
     given = f"{npm_registry().rstrip('/')}/pyodide/-/{download.name}"
     address = re.sub(r"//[^/]*@", "//", given, count=1)  # a password stays out of messages
-    try:
-        request = urllib.request.Request(address)
-        if address != given:
-            login = unquote(urlsplit(given).netloc.rpartition("@")[0]).encode()
-            basic = f"Basic {base64.b64encode(login).decode()}"
-            request.add_unredirected_header("Authorization", basic)
-        start, data = time.monotonic(), bytearray()
-        with urllib.request.urlopen(request, timeout=PATIENCE, context=_trust()) as reply:
-            while len(data) <= download.size and (piece := reply.read1(2**16)):
-                data += piece
-                if len(data) < SLOWEST * (time.monotonic() - start - PATIENCE):
-                    raise TimeoutError(f"it comes at under {SLOWEST // 1000} kB a second")
-    except (OSError, ValueError, http.client.HTTPException) as error:
-        raise DocError(f"cannot fetch {address}: {getattr(error, 'reason', error)}") from None
-    return bytes(data)
+    with tempfile.TemporaryDirectory() as folder, draft.open("wb") as file:
+        try:
+            parts = urlsplit(given)
+            login = (unquote_to_bytes(part or "") for part in (parts.username, parts.password))
+            pooch.HTTPDownloader(
+                chunk_size=_PIECE,
+                timeout=PATIENCE,
+                auth=tuple(login) if address != given else None,
+                verify=_certificates(Path(folder)),
+            )(address, _Paced(file, download.size), None)
+        except (OSError, ValueError) as error:
+            raise DocError(f"cannot fetch {address}: {_first_cause(error)}") from None
 
 
-def _trust() -> ssl.SSLContext:
-    """The system's certificates, and certifi's, since Python on macOS comes with none."""
+class _Paced:
+    """A file that refuses a download which trickles, or which does not end."""
+
+    def __init__(self, file: IO[bytes], size: int) -> None:
+        self._file, self._size, self._start = file, size, time.monotonic()
+
+    def write(self, piece: bytes) -> None:
+        self._file.write(piece)
+        if self._file.tell() > self._size:
+            raise ValueError(f"it is longer than the {self._size:,} bytes that it should have")
+        if self._file.tell() < SLOWEST * (time.monotonic() - self._start - PATIENCE):
+            raise TimeoutError(f"it comes at under {SLOWEST // 1000} kB a second")
+
+    def flush(self) -> None:
+        """Closing the file is soon enough."""
+
+
+def _first_cause(error: BaseException) -> BaseException:
+    """requests wraps a plain 'Connection refused' in three layers of its own."""
+    return _first_cause(error.__context__) if error.__context__ else error
+
+
+def _certificates(folder: Path) -> str:
+    """Write down certifi's and the system's. A school's proxy is often in the system's alone."""
     context = ssl.create_default_context()
-    with contextlib.suppress(ImportError):
-        context.load_verify_locations(importlib.import_module("certifi").where())
-    return context
+    context.load_verify_locations(importlib.import_module("certifi").where())
+    bundle = folder / "certificates.pem"
+    trusted = map(ssl.DER_cert_to_PEM_cert, context.get_ca_certs(binary_form=True))
+    bundle.write_text("".join(trusted), "ascii")
+    return str(bundle)
 
 
-def _from_pip(download: Download) -> bytes:
+def _from_pip(download: Download, draft: Path) -> None:
     """pip knows the user's index, proxy and certificates."""
     command = [sys.executable, "-m", "pip", "download", f"numpy=={_NUMPY}", "--no-deps"]
     command += ["--only-binary=:all:", f"--python-version={_PYTHON}", f"--platform={_PLATFORM}"]
@@ -160,7 +183,8 @@ def _from_pip(download: Download) -> bytes:
             done = subprocess.run(
                 [*command, "--dest", folder], env=settings, capture_output=True, timeout=limit
             )
-            return Path(folder, download.name).read_bytes()
+            shutil.copyfile(Path(folder, download.name), draft)
+            return
         except subprocess.TimeoutExpired:
             reason = f"it took more than {limit:.0f} s"
         except OSError:
