@@ -1,27 +1,28 @@
 """Read a text file however it was saved, and replace a file without ever half-writing it."""
 
 import codecs
+import contextlib
 import errno
+import io
 import os
-import re
 import shutil
 import stat
 import time
+from collections import defaultdict, deque
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 SIZE_LIMIT = 256 * 2**20
 
-# UTF-32 comes first: its little-endian mark starts with that of UTF-16.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-    codecs.BOM_UTF8: "utf-8",
-}
-_CONTROL = re.compile(r"[\x00-\x06\x0e-\x19\x1c-\x1f]")
-_SAMPLE = 2**16  # bytes that are enough to tell one encoding from another
+# With Korean, Japanese or cp1252 among these, short GBK is misread. Those have to be named.
+_CANDIDATES = (
+    "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030", "big5",
+)  # fmt: skip
+_GUESSES = {"gb18030": "GBK", "big5": "Big5", "big5hkscs": "Big5"}  # by codec
+_NAME_IT = "name its encoding with --encoding (encoding= in Python)"
+_BOM = "\ufeff"
+_recorders: list[dict[str, str]] = []
 
 
 class TextFileError(ValueError):
@@ -38,25 +39,76 @@ class TextFileError(ValueError):
         return f"{self.args[0]} {self.reason}"
 
 
+class UndecodableError(TextFileError):
+    """Some of a file's bytes mean nothing in the encoding that was named or detected."""
+
+
 @dataclass(frozen=True)
 class TextFile:
     """A file's text with its own line ends, and what it takes to save it the same way."""
 
     text: str
-    encoding: str
-    bom: bytes = b""
+    encoding: str  # a codec that neither reads nor writes a byte-order mark of its own
+    has_bom: bool
+    data: bytes
+
+    @property
+    def encoding_name(self) -> str:
+        """The encoding, as a user knows it."""
+        return _GUESSES.get(self.encoding, self.encoding.upper())
 
     def encode(self, text: str) -> bytes:
-        """Return the bytes of ``text`` in this file's encoding."""
-        return self.bom + text.encode(self.encoding)
+        """Return the bytes of an edited text. A line that is unchanged keeps its very bytes."""
+        bom = _BOM * self.has_bom
+        if (bom + self.text).encode(self.encoding, "replace") == self.data:
+            return (bom + text).encode(self.encoding)
+        # Big5 and Shift JIS have two codes for some characters, and Python writes only one.
+        kept = defaultdict[str, deque[bytes]](deque)
+        for line in self.data.splitlines(keepends=True):
+            kept[line.decode(self.encoding)].append(line)
+        lines = io.StringIO(bom + text, newline="")
+        return b"".join(kept[s].popleft() if kept[s] else s.encode(self.encoding) for s in lines)
 
 
-def read_text(path: str | os.PathLike[str], limit: int = SIZE_LIMIT) -> str:
+def checked_encoding(name: str) -> str:
+    """Return Python's own name for a text encoding, or raise ValueError."""
+    if not isinstance(name, str):
+        raise TypeError(f"encoding must be a name such as 'utf-8', or None, not {name!r}")
+    try:
+        "".encode(name)  # this refuses the codecs that are not for text, such as base64
+    except (LookupError, ValueError):
+        examples = "utf-8, gbk, big5, shift_jis, euc-kr or cp1252"
+        raise ValueError(f"unknown encoding {name!r}; give a name such as {examples}") from None
+    return codecs.lookup(name).name
+
+
+@contextlib.contextmanager
+def recording_guesses() -> Iterator[dict[str, str]]:
+    """Gather the files that any thread detects as GBK or Big5: unlike UTF, those are guesses."""
+    guesses: dict[str, str] = {}
+    _recorders.append(guesses)
+    try:
+        yield guesses
+    finally:
+        _recorders.pop()
+
+
+def read_text(
+    path: str | os.PathLike[str],
+    limit: int = SIZE_LIMIT,
+    encoding: str | None = None,
+    errors: str = "strict",
+) -> str:
     """Return a file's text, with a newline for each line end and no byte-order mark."""
-    return read_text_file(path, limit).text.replace("\r\n", "\n").replace("\r", "\n")
+    return _with_newlines(read_text_file(path, limit, encoding, errors).text)
 
 
-def read_text_file(path: str | os.PathLike[str], limit: int = SIZE_LIMIT) -> TextFile:
+def read_text_file(
+    path: str | os.PathLike[str],
+    limit: int = SIZE_LIMIT,
+    encoding: str | None = None,
+    errors: str = "strict",
+) -> TextFile:
     """Read a file of at most ``limit`` bytes, or raise TextFileError to say why not."""
     try:
         status = os.stat(path)
@@ -72,54 +124,48 @@ def read_text_file(path: str | os.PathLike[str], limit: int = SIZE_LIMIT) -> Tex
         raise TextFileError(path, f"cannot be read: {error.strerror}") from None
     if max(status.st_size, len(data)) > limit:
         raise TextFileError(path, f"is over the limit of {limit / 2**20:g} MiB; use a part of it")
-    return decode(data, path)
+    return decode(data, path, encoding, errors)
 
 
-def decode(data: bytes, name: object = "the file") -> TextFile:
-    """Decode UTF-8, UTF-16, UTF-32 or GBK (GB18030), and refuse anything else."""
-    bom = next((mark for mark in _MARKS if data.startswith(mark)), b"")
-    body = data[len(bom) :]
-    encoding = _MARKS.get(bom) or _unmarked_utf16(body[:_SAMPLE]) or "utf-8"
+def decode(
+    data: bytes, name: object = "the file", encoding: str | None = None, errors: str = "strict"
+) -> TextFile:
+    """Decode in the given encoding, or else in the one that chardet finds."""
+    codec = checked_encoding(_detect(data, name) if encoding is None else encoding)
+    # The mark is kept apart from the text, so that the same one can be written back.
+    if codec in ("utf-16", "utf-32"):
+        codec += "-be" if data.startswith(_BOM.encode(f"{codec}-be")) else "-le"
+    codec = codec.removesuffix("-sig")
     try:
-        text = body.decode(encoding)
-    except UnicodeDecodeError as error:
-        chinese = _as_gbk(body) if encoding == "utf-8" and not bom else None
-        if chinese is None:
-            _refuse_binary(body[:_SAMPLE].decode(encoding, "replace"), name)
-            line = body[: error.start].decode(encoding).count("\n") + 1
-            reason = f"is not UTF-8, UTF-16 or GBK text at line {line}; save it as UTF-8"
-            raise TextFileError(name, reason, line) from None
-        text, encoding = chinese, "gb18030"
-    _refuse_binary(text, name)
-    return TextFile(text, encoding, bom)
+        text = data.decode(codec, errors)
+    except UnicodeError as error:
+        start = error.start if isinstance(error, UnicodeDecodeError) else 0
+        line = _with_newlines(data[:start].decode(codec, "replace")).count("\n") + 1
+        tried = encoding or "UTF-8, UTF-16, GBK or Big5"
+        reason = f"is not {tried} text at line {line}; save it as UTF-8, or {_NAME_IT}"
+        raise UndecodableError(name, reason, line) from None
+    if encoding is None and codec in _GUESSES:
+        for guesses in _recorders:
+            guesses[str(name)] = _GUESSES[codec]
+    return TextFile(text.removeprefix(_BOM), codec, text.startswith(_BOM), data)
 
 
-def _refuse_binary(text: str, name: object) -> None:
-    sample = text[:_SAMPLE]
-    if "\0" in text or len(_CONTROL.findall(sample)) > len(sample) / 50:
-        raise TextFileError(name, "is a binary file, not text; save it as plain UTF-8 text")
-
-
-def _unmarked_utf16(sample: bytes) -> str | None:
-    """Recognise UTF-16 by its ASCII characters, whose zero bytes all fall on one side."""
-    even, odd = sample[::2].count(0), sample[1::2].count(0)
-    if len(sample) % 2 or max(even, odd) < len(sample) / 8 or min(even, odd) * 10 >= max(even, odd):
-        return None
-    return "utf-16-le" if odd > even else "utf-16-be"
-
-
-def _as_gbk(data: bytes) -> str | None:
-    """Decode Chinese text. Latin-1 and damaged UTF-8 often decode too, but into nonsense."""
+def _detect(data: bytes, name: object) -> str:
     try:
-        text = data.decode("gb18030")
-    except UnicodeDecodeError:
-        return None
-    as_utf8 = [char for char in data.decode("utf-8", "replace")[:_SAMPLE] if not char.isascii()]
-    if as_utf8.count("\ufffd") < len(as_utf8) / 4:
-        return None
-    wide = "".join(re.findall(r"[^\x00-\x7f]+", text))[:_SAMPLE]
-    everyday = len(wide.encode("gb2312", "ignore")) // 2
-    return text if everyday >= len(wide) / 3 else None
+        import chardet  # not at the top: the browser has none, and still reads and saves files
+    except ModuleNotFoundError:
+        reason = f"is in an encoding that only chardet could tell, and it is missing; {_NAME_IT}"
+        raise TextFileError(name, reason) from None
+    found = chardet.detect(
+        data, max_bytes=len(data) + 1, no_match_encoding="utf-8", include_encodings=_CANDIDATES
+    )
+    if found["encoding"] is None:
+        raise TextFileError(name, f"is a binary file, by the look of it; if it is text, {_NAME_IT}")
+    return found["encoding"]
+
+
+def _with_newlines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def replace_file(path: str | os.PathLike[str], data: bytes) -> None:

@@ -85,7 +85,7 @@ def pages_of(folder: Path) -> list[Path]:
 
 def notebook_of(page: Path, folder: Path, address: str | None = None) -> bytes:
     """Convert a page of the language in ``folder``. ``address`` is where the site is published."""
-    pieces = _Converter(page, folder, address).convert(read_text(page))
+    pieces = _Converter(page, folder, address).convert(read_text(page, encoding="utf-8"))
     cells = [Piece(True, _set_up(folder.name, address))]
     for is_code, group in groupby(pieces, key=lambda piece: piece.is_code):
         if is_code:
@@ -143,7 +143,7 @@ class _Converter:
     def __init__(self, page: Path, folder: Path, address: str | None) -> None:
         self.page, self.folder, self.address = page, folder, address
         self.words = _WORDS[folder.name]
-        self.resolver = Resolver()
+        self.resolver = Resolver("utf-8")
 
     def convert(self, text: str, folded: bool = False) -> Iterator[Piece]:
         """Code that is ``folded`` away, as an answer is, stays text."""

@@ -1,6 +1,7 @@
 """An exercise, and the Markdown file that it is written in."""
 
 import ast
+import importlib.util
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -10,6 +11,7 @@ from minigrad._files import TextFileError, read_text
 
 LANGUAGES = ("en", "zh")
 SIZE_LIMIT = 2**20  # bytes, of an exercise or an answer
+BUNDLED_ENCODING = "utf-8"  # named, since a browser has no chardet to detect it
 _HEADING = re.compile(r"##\s+(en|zh|hint|stub|solution|check)\s*(?:[:：]\s*(.*?))?\s*", re.I)
 _SETTING = re.compile(r"^(\w+)[ \t]*[:：]", re.M)
 
@@ -51,6 +53,11 @@ class Exercise:
         """Whether numpy alone is not enough."""
         return bool(re.search(r"""\bnumba\b|["']sim["']""", self.stub + self.check.code))
 
+    @property
+    def can_run(self) -> bool:
+        """Whether this Python has what the exercise needs."""
+        return not self.needs_numba or importlib.util.find_spec("numba") is not None
+
     def answered(self, code: str) -> str:
         """The stub, with ``code`` written under it."""
         return f"{self.stub}\n\n{code}"
@@ -68,9 +75,10 @@ def bundled_dir() -> Path:
     return shipped if shipped.is_dir() else package.parent / "book" / "exercises"
 
 
-def load_set(folder: Path | None = None) -> list[Exercise]:
+def load_set(folder: Path | None = None, encoding: str | None = None) -> list[Exercise]:
     """Read every exercise of a folder, or of the book, in the order of their names."""
-    folder = folder or bundled_dir()
+    if folder is None:
+        folder, encoding = bundled_dir(), BUNDLED_ENCODING
     if not folder.is_dir():
         raise ExerciseError(f"{folder} is not a folder; give the folder that holds the exercises")
     files = [
@@ -80,7 +88,7 @@ def load_set(folder: Path | None = None) -> list[Exercise]:
     ]
     if not files:
         raise ExerciseError(f"{folder} holds no exercises; each is a file such as 01a-slope.md")
-    return [load(file) for file in files]
+    return [load(file, encoding) for file in files]
 
 
 def natural(name: str) -> list[str]:
@@ -127,10 +135,10 @@ class _Section:
         return {key: value.strip() for key, value in found.items()}
 
 
-def load(path: Path) -> Exercise:
+def load(path: Path, encoding: str | None = None) -> Exercise:
     """Read one exercise, or raise ExerciseError."""
     sections: dict[str, _Section] = {}
-    for section in _sections(path):
+    for section in _sections(path, encoding):
         key = f"hint: {section.argument}" if section.kind == "hint" else section.kind
         if sections.setdefault(key, section) is not section:
             raise section.error("comes twice; remove or rename one")
@@ -160,9 +168,9 @@ def load(path: Path) -> Exercise:
     )
 
 
-def _sections(path: Path) -> Iterator[_Section]:
+def _sections(path: Path, encoding: str | None) -> Iterator[_Section]:
     try:
-        lines = read_text(path, SIZE_LIMIT).split("\n")
+        lines = read_text(path, SIZE_LIMIT, encoding).split("\n")
     except TextFileError as error:
         raise ExerciseError(str(error)) from None
     section = _Section("", "", "")  # what stands before the first heading is the author's own

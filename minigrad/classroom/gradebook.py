@@ -33,7 +33,11 @@ def answer_keys(exercises: Sequence[Exercise], seed: int) -> dict[str, Key]:
 
 
 def grade(
-    folders: Sequence[Path], keys: dict[str, Key], limits: Limits, jobs: int
+    folders: Sequence[Path],
+    keys: dict[str, Key],
+    limits: Limits,
+    jobs: int,
+    encoding: str | None = None,
 ) -> Iterator[tuple[Path, Marks]]:
     """Yield each student's marks as they are ready. Everyone gets the same inputs."""
     exercises = [key.exercise for key in keys.values()]
@@ -43,7 +47,7 @@ def grade(
         files, notes = find_files(folder, exercises), {}
         with Runner(limits, stop) as runner:
             for exercise in exercises:
-                answer = read_answer(exercise, files[exercise.name], folder)
+                answer = read_answer(exercise, files[exercise.name], folder, encoding)
                 notes[exercise.name] = (
                     [answer]
                     if isinstance(answer, Note)

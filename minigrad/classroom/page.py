@@ -3,7 +3,7 @@
 import secrets
 from typing import Any
 
-from minigrad.classroom.exercise import Exercise, bundled_dir, in_language, load
+from minigrad.classroom.exercise import BUNDLED_ENCODING, Exercise, bundled_dir, in_language, load
 from minigrad.classroom.marking import Key
 from minigrad.classroom.messages import report, say, without_roles
 from minigrad.classroom.trial import MODULE, attempt
@@ -15,7 +15,7 @@ def check(name: str, namespace: dict[str, Any], language: str = "en") -> None:
         namespace.get("__name__") == MODULE
     ):  # pasted from the page into a file that is being checked
         return
-    exercise = load(bundled_dir() / f"{name}.md")
+    exercise = load(bundled_dir() / f"{name}.md", BUNDLED_ENCODING)
     key = Key(exercise, secrets.randbelow(10**6))
     print(report(exercise, key.mark(attempt(exercise.check, namespace, key.seed)), language))
 
@@ -24,7 +24,7 @@ def chapter_exercises(page: str) -> list[Exercise]:
     """The exercises of a chapter, given the name of its page, such as 01-tensors."""
     number = page.partition("-")[0]
     files = bundled_dir().glob(f"{number}[a-z]-*.md") if number.isdecimal() else ()
-    return [load(file) for file in sorted(files)]
+    return [load(file, BUNDLED_ENCODING) for file in sorted(files)]
 
 
 def heading(exercise: Exercise, language: str) -> str:

@@ -1,9 +1,10 @@
-"""Find a student's answers, however they were packed and named, and try them."""
+"""Find a student's answers, however they were packed and named."""
 
+import contextlib
 import os
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from minigrad._files import TextFileError, read_text
@@ -58,22 +59,28 @@ def _files_below(folder: Path) -> Iterator[Path]:
         yield from filter(os.path.isfile, files)
 
 
-def _read_code(file: Path) -> str:
+def _read_code(file: Path, encoding: str | None) -> str:
     """A comment in an unknown encoding, or in two at once, should cost no mark."""
-    try:
-        return read_text(file, SIZE_LIMIT)
-    except TextFileError as error:
-        if not error.reason.startswith("is not UTF-8"):
-            raise
-        return file.read_text("utf-8-sig", "replace")
+    return read_text(file, SIZE_LIMIT, encoding, errors="replace")
 
 
-def read_answer(exercise: Exercise, files: Sequence[Path], folder: Path) -> str | Note:
+def language_of(files: Iterable[Path], encoding: str | None) -> str:
+    """Chinese if a student's files have any, and otherwise English."""
+    for file in files:
+        with contextlib.suppress(TextFileError):  # the report will say so
+            if re.search("[\u4e00-\u9fff]", _read_code(file, encoding)):
+                return "zh"
+    return "en"
+
+
+def read_answer(
+    exercise: Exercise, files: Sequence[Path], folder: Path, encoding: str | None = None
+) -> str | Note:
     """Return the one piece of work among some files, or else a note of why there is none."""
     work: dict[str, Path] = {}
     for file in files:
         try:
-            text = _read_code(file)
+            text = _read_code(file, encoding)
         except TextFileError as error:
             return Note(error.reason, fault="unreadable")
         if not is_untouched(exercise, text):

@@ -1,7 +1,8 @@
 """The ``minigrad`` command.
 
 Each module of this package is one subcommand. It has a docstring, whose first line is its help,
-``add_arguments(parser)`` and ``run(args) -> int``. It imports what is heavy inside ``run``.
+``add_arguments(parser)`` and ``run(args) -> int``. It imports what is heavy inside ``run``, and
+holds only options and printing.
 """
 
 import argparse
@@ -13,10 +14,7 @@ import sys
 from collections.abc import Sequence
 
 import minigrad
-
-
-class UsageError(Exception):
-    """The user can mend this: it is printed as one line, and the exit status is 2."""
+from minigrad.cli._common import UsageError
 
 
 def build_parser() -> argparse.ArgumentParser:

@@ -2,7 +2,6 @@
 
 import argparse
 import contextlib
-import importlib.util
 import math
 import re
 import secrets
@@ -10,20 +9,24 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from minigrad.cli import UsageError
+from minigrad.cli._common import (
+    UsageError,
+    add_encoding,
+)
 
 if TYPE_CHECKING:
     from minigrad.classroom.exercise import Exercise
     from minigrad.classroom.runner import Limits
 
 
-def add_set_options(parser: argparse.ArgumentParser, default_language: str) -> None:
-    """Declare the options that choose exercises and a language."""
+def add_set_options(parser: argparse.ArgumentParser, default_language: str, files: str) -> None:
+    """Declare the options that choose exercises, a language, and the encoding of ``files``."""
     add = parser.add_argument
     about = "a teacher's own folder of exercises, in place of the book's"
     add("--from", dest="source", type=Path, metavar="DIR", help=about)
     add("--chapters", metavar="LIST", help="only the exercises with these numbers, such as 1-3,7")
     add("--lang", choices=("en", "zh"), help=f"the language (default: {default_language})")
+    add_encoding(parser, files)
 
 
 def add_run_options(parser: argparse.ArgumentParser) -> None:
@@ -65,16 +68,11 @@ def in_chapters(exercises: list["Exercise"], chapters: str | None) -> list["Exer
     return chosen
 
 
-def can_run(exercise: "Exercise") -> bool:
-    """Whether this Python has what an exercise needs."""
-    return not exercise.needs_numba or importlib.util.find_spec("numba") is not None
-
-
 def runnable(exercises: list["Exercise"], language: str) -> list["Exercise"]:
     """Leave out, and name, the exercises whose solutions this Python cannot run."""
     from minigrad.classroom.messages import say
 
-    lacking = [each.name for each in exercises if not can_run(each)]
+    lacking = [each.name for each in exercises if not each.can_run]
     notice = say("left out", language, ", ".join(lacking))
     if len(lacking) == len(exercises):
         raise UsageError(notice)

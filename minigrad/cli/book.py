@@ -8,7 +8,6 @@ examples run in the reader's browser; the exit status is then 1 if there was any
 import argparse
 import contextlib
 import importlib.util
-import locale
 import signal
 import sys
 import threading
@@ -16,7 +15,11 @@ import webbrowser
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from minigrad.cli import UsageError
+from minigrad.cli._common import (
+    UsageError,
+    add_address,
+    own_language,
+)
 
 if TYPE_CHECKING:
     from minigrad.book.server import BookServer
@@ -45,21 +48,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_address(parser)
 
 
-def add_address(parser: argparse.ArgumentParser) -> None:
-    """Declare --address, which `minigrad notebooks` has too."""
-
-    def address(text: str) -> str:
-        from minigrad.book.notebooks import checked_address
-
-        try:
-            return checked_address(text)
-        except ValueError as error:
-            raise argparse.ArgumentTypeError(str(error)) from None
-
-    about = "where the built book is published; notebooks then install minigrad from there"
-    parser.add_argument("--address", type=address, metavar="URL", help=about)
-
-
 def run(args: argparse.Namespace) -> int:
     """Build, or build and serve."""
     from minigrad.doctools.parse.blocks import DocError
@@ -79,7 +67,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _require_extra() -> None:
-    needed = ("jupyter_book", "sphinx", "sphinx-mathjax-offline", "platformdirs", "ipykernel")
+    needed = ("jupyter_book", "sphinx", "sphinx-mathjax-offline", "pooch", "ipykernel")
     if not all(map(importlib.util.find_spec, needed)):
         from minigrad_kernels.packages import extra_line
 
@@ -130,7 +118,7 @@ def _build(args: argparse.Namespace) -> int:
 def _serve(args: argparse.Namespace) -> int:
     from minigrad.book import site
 
-    language, page = _locate(args.page) if args.page else (args.lang or _own_language(), None)
+    language, page = _locate(args.page) if args.page else (args.lang or own_language(), None)
     with _listen(page, args.port) as server:
         _prepare(site.default_site(page))
         print("Building the book. The first time takes about a minute.", flush=True)
@@ -162,11 +150,3 @@ def _listen(page: str | None, port: int | None) -> "BookServer":
             return _listen(page, 0)
         advice = "choose another, or leave --port out"
         raise UsageError(f"cannot listen on port {port}: {error.strerror}; {advice}") from None
-
-
-def _own_language() -> str:
-    try:
-        name = (locale.getlocale()[0] or "").lower()
-    except ValueError:  # a setting that Python does not know
-        name = ""
-    return "zh" if name.startswith(("zh", "chinese")) else "en"

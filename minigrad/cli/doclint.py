@@ -10,7 +10,11 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from minigrad.cli import UsageError
+from minigrad.cli._common import (
+    UsageError,
+    add_encoding,
+    telling_guesses,
+)
 
 if TYPE_CHECKING:
     from minigrad.doctools.api.names import Api
@@ -29,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="first record that the Chinese (of each PATH, or all of it) matches today's English",
     )
+    add_encoding(parser, "the pages")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -38,6 +43,8 @@ def run(args: argparse.Namespace) -> int:
     from minigrad.doctools.parse.blocks import DocError
 
     package, english, chinese = args.package, args.en, args.zh
+    if args.encoding and not (english or chinese):
+        raise UsageError("--encoding is that of your own pages: add --en DIR or --zh DIR")
     if not (package or english or chinese):
         package, english, chinese = "minigrad", sources.book_dir() / "en", sources.book_dir() / "zh"
     for option, folder in (("--en", english), ("--zh", chinese)):
@@ -47,7 +54,8 @@ def run(args: argparse.Namespace) -> int:
         raise UsageError("--en and --zh name the same folder; give each language its own")
     if args.stamp and not chinese:
         raise UsageError("--stamp is for Chinese pages; give their folder with --zh")
-    linter = Linter(_load(package) if package else None, english, chinese)
+    with telling_guesses():
+        linter = Linter(_load(package) if package else None, english, chinese, args.encoding)
     try:
         selection = linter.select(args.targets)
         for name in linter.stamp(selection) if args.stamp else []:

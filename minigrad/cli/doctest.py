@@ -9,7 +9,11 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from minigrad.cli import UsageError
+from minigrad.cli._common import (
+    UsageError,
+    add_encoding,
+    telling_guesses,
+)
 
 if TYPE_CHECKING:
     from minigrad.doctools.parse.blocks import Problem
@@ -33,6 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--exclude", action="append", default=[], metavar="PATTERN", help=about)
     about = "run in this folder, and not in a scratch folder with copies of the files a page names"
     add("--workdir", type=Path, metavar="DIR", help=about)
+    add_encoding(parser, "the files")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -50,16 +55,17 @@ def run(args: argparse.Namespace) -> int:
     paths = args.paths or sources.documented_paths()
     files = find_files(paths, args.exclude)
     workdir = args.workdir and args.workdir.resolve()
-    with Pool(Settings(args.jobs, args.timeout, Tolerance(args.rtol, args.atol), workdir)) as pool:
-        results, problems = _check(files, pool)
+    settings = Settings(args.jobs, args.timeout, Tolerance(args.rtol, args.atol), workdir)
+    with telling_guesses(), Pool(settings) as pool:
+        results, problems = _check(files, args.encoding, pool)
         if args.update:
-            counts, refusals = update(results)
+            counts, refusals = update(results, args.encoding)
             for path, count in counts.items():
                 print(f"{shown(path)}: updated {count} output{'s' * (count != 1)}")
             for refusal in refusals:
                 print(refusal)
             if counts:  # an output that changes on every run must still fail
-                results, problems = _check(files, pool)
+                results, problems = _check(files, args.encoding, pool)
     if not results and not problems:
         message = "no examples were found; write one in a ```pycon block or in a docstring"
         problems = [Problem(Place(path.resolve(), 1), message) for path in paths]
@@ -73,12 +79,14 @@ def run(args: argparse.Namespace) -> int:
     return 1 if problems or any(result.failed for result in results) else 0
 
 
-def _check(files: list[Path], pool: "Pool") -> tuple[list["Result"], list["Problem"]]:
+def _check(
+    files: list[Path], encoding: str | None, pool: "Pool"
+) -> tuple[list["Result"], list["Problem"]]:
     from tqdm import tqdm
 
     from minigrad.doctools.run.collect import collect
 
-    sessions, problems = collect(files)
+    sessions, problems = collect(files, encoding)
     total = sum(len(session.examples) for session in sessions)
     bar = tqdm(pool.run(sessions), total=total, unit="example", leave=False, disable=None)
     return list(bar), problems
@@ -93,6 +101,8 @@ def _check_arguments(args: argparse.Namespace) -> None:
     for name in ("rtol", "atol"):
         if not 0 <= getattr(args, name) < math.inf:
             raise UsageError(f"--{name} must be a number, 0 or more, not {getattr(args, name):g}")
+    if args.encoding and not args.paths:
+        raise UsageError("--encoding is that of your own files: give their paths")
     for path in args.paths:
         if not os.path.exists(path):
             raise UsageError(f"{path} does not exist; give a file or a folder to check")

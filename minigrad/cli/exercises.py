@@ -3,13 +3,18 @@
 import argparse
 from pathlib import Path
 
-from minigrad.cli import UsageError, _classroom
+from minigrad.cli import _classroom
+from minigrad.cli._common import (
+    UsageError,
+    own_language,
+    telling_guesses,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the options."""
     parser.add_argument("folder", type=Path, metavar="DIR", help="where to write them")
-    _classroom.add_set_options(parser, "the computer's own")
+    _classroom.add_set_options(parser, "the computer's own", "the --from exercises")
 
 
 @_classroom.as_usage_error()
@@ -18,14 +23,16 @@ def run(args: argparse.Namespace) -> int:
     from minigrad.classroom.exercise import load_set
     from minigrad.classroom.handout import hand_out
     from minigrad.classroom.messages import say
-    from minigrad.cli.book import _own_language
 
-    exercises = _classroom.in_chapters(load_set(args.source), args.chapters)
+    if args.encoding and not args.source:
+        raise UsageError("--encoding is that of your own exercises: add --from DIR")
+    language = args.lang or own_language()
+    with telling_guesses(language):
+        exercises = _classroom.in_chapters(load_set(args.source, args.encoding), args.chapters)
     if args.folder.exists() and not args.folder.is_dir():
         raise UsageError(f"{args.folder} is a file; give a folder, new or old")
     if args.source and args.source.resolve().is_relative_to(args.folder.resolve()):
         raise UsageError(f"{args.folder} holds the solutions; hand out from another folder")
-    language = args.lang or _own_language()
     if args.source:  # its solutions must run here, to make the samples
         exercises = _classroom.runnable(exercises, language)
     written = hand_out(exercises, args.folder, language, private=bool(args.source))

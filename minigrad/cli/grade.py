@@ -10,7 +10,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-from minigrad.cli import UsageError, _classroom
+from minigrad.cli import _classroom
+from minigrad.cli._common import (
+    UsageError,
+    own_language,
+    telling_guesses,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("submissions", type=Path, metavar="SUBMISSIONS", help="the folder of students' folders")
     add("--csv", type=Path, required=True, metavar="FILE", help="the gradebook to write")
-    _classroom.add_set_options(parser, "the computer's own")
+    _classroom.add_set_options(parser, "the computer's own", "the answers and the --from exercises")
     _classroom.add_run_options(parser)
     about = "students marked at once (default: one for each core, up to 4)"
     add("-j", "--jobs", type=int, default=min(os.cpu_count() or 1, 4), metavar="N", help=about)
@@ -32,21 +37,22 @@ def run(args: argparse.Namespace) -> int:
     from minigrad.classroom.exercise import load_set
     from minigrad.classroom.gradebook import answer_keys, as_csv, grade, student_name
     from minigrad.classroom.messages import say
-    from minigrad.cli.book import _own_language
 
     seed, limits = _classroom.run_options(args)
-    language = args.lang or _own_language()
+    language = args.lang or own_language()
     if args.jobs < 1:
         raise UsageError(f"--jobs must be 1 or more, not {args.jobs}")
     if args.csv.is_dir() or args.csv.suffix.lower() != ".csv":
         raise UsageError(f"--csv names the file to write, such as marks.csv, not {args.csv}")
-    exercises = _classroom.in_chapters(load_set(args.source), args.chapters)
-    folders = _students(args.submissions, language)
-    exercises = _classroom.runnable(exercises, language)
-    graded = grade(folders, answer_keys(exercises, seed), limits, args.jobs)
-    print(say("no sandbox", language), file=sys.stderr)
-    pause = 0.1 if sys.stderr.isatty() else 30  # a log needs few lines
-    done = dict(tqdm(graded, total=len(folders), unit=say("student", language), mininterval=pause))
+    with telling_guesses(language):
+        exercises = _classroom.in_chapters(load_set(args.source, args.encoding), args.chapters)
+        folders = _students(args.submissions, language)
+        exercises = _classroom.runnable(exercises, language)
+        graded = grade(folders, answer_keys(exercises, seed), limits, args.jobs, args.encoding)
+        print(say("no sandbox", language), file=sys.stderr)
+        pause = 0.1 if sys.stderr.isatty() else 30  # a log needs few lines
+        unit = say("student", language)
+        done = dict(tqdm(graded, total=len(folders), unit=unit, mininterval=pause))
     marks = [(student_name(folder), done[folder]) for folder in folders]
     _save(args.csv, as_csv(marks, [each.name for each in exercises], language))
     mean = sum(verdict.passed for row in done.values() for verdict in row.values()) / len(done)

@@ -8,8 +8,10 @@ import argparse
 import sys
 from pathlib import Path
 
-from minigrad.cli import UsageError
-from minigrad.cli.book import add_address
+from minigrad.cli._common import (
+    UsageError,
+    add_address,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -1,5 +1,9 @@
 """The demo under ``mpiexec``: each rank trains on some of the rows of every window."""
 
+import contextlib
+import signal
+from collections.abc import Iterator
+
 import minigrad as mg
 from minigrad import Tensor
 from minigrad import distributed as dist
@@ -56,3 +60,45 @@ def from_all(number: int) -> list[int]:
     numbers[dist.get_rank()] = number
     dist.all_reduce(numbers)
     return list(numbers.tolist())
+
+
+class DemoError(Exception):
+    """The demo cannot go on, for a reason that its user can mend."""
+
+
+class AnotherRankFailedError(Exception):
+    """That rank gives the reason, and this one ends in silence."""
+
+
+@contextlib.contextmanager
+def as_demo_error() -> Iterator[None]:
+    """Turn the errors that a wrong option or file causes into DemoError."""
+    try:
+        yield
+    except (OSError, RuntimeError, ValueError) as error:
+        raise DemoError(str(error)) from None
+
+
+@contextlib.contextmanager
+def on_all_ranks() -> Iterator[None]:
+    """If the block fails on any rank, stop them all, and let only the first to fail say why."""
+    failure = None
+    try:
+        with as_demo_error():
+            yield
+    except DemoError as error:
+        failure = error
+    failed = from_all(failure is not None)
+    if failure and failed.index(1) == dist.get_rank():
+        raise failure
+    if any(failed):
+        raise AnotherRankFailedError
+
+
+def join_ranks() -> None:
+    """Join the other processes that ``mpiexec`` started, if it did."""
+    with as_demo_error():
+        dist.init_parallel_env()
+    if dist.get_world_size() > 1 and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        # An exception could leave one rank waiting for another. If a rank dies, MPI ends them all.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)

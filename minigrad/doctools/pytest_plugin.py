@@ -9,6 +9,7 @@ from typing import Any
 
 import pytest
 
+from minigrad._files import checked_encoding
 from minigrad.doctools.parse.blocks import Place, Problem
 from minigrad.doctools.parse.document import SUFFIXES
 from minigrad.doctools.run.collect import Collector, Session
@@ -22,19 +23,27 @@ _RESULTS = pytest.StashKey[dict[int, list[Result]]]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    """Offer the command's limits as options."""
+    """Offer the command's limits and its encoding as options."""
     group = parser.getgroup("minigrad doctest")
     defaults = {"rtol": Tolerance.rtol, "atol": Tolerance.atol, "timeout": Settings.timeout}
     for name, default in defaults.items():
         about = f"as --{name} of minigrad doctest (default: {default:g})"
         group.addoption(f"--minigrad-{name}", type=float, default=default, help=about)
+    about = "as --encoding of minigrad doctest (default: detect it)"
+    group.addoption("--minigrad-encoding", metavar="NAME", help=about)
 
 
 def pytest_configure(config: pytest.Config) -> None:
     """Make one pool for the whole run. It starts no process until an example needs one."""
+    if (encoding := config.option.minigrad_encoding) is not None:
+        try:
+            checked_encoding(encoding)
+        except ValueError as error:
+            raise pytest.UsageError(f"--minigrad-encoding: {error}") from None
     tolerance = Tolerance(config.option.minigrad_rtol, config.option.minigrad_atol)
     pool = Pool(Settings(timeout=config.option.minigrad_timeout, tolerance=tolerance))
-    config.stash[_COLLECTOR], config.stash[_POOL], config.stash[_RESULTS] = Collector(), pool, {}
+    config.stash[_COLLECTOR] = Collector(encoding=encoding)
+    config.stash[_POOL], config.stash[_RESULTS] = pool, {}
     config.add_cleanup(pool.close)
 
 

@@ -7,7 +7,7 @@ from importlib import resources
 import numpy as np
 
 from minigrad import ranges
-from minigrad._files import read_text
+from minigrad._files import checked_encoding, read_text
 from minigrad.dtypes import to_dtype
 from minigrad.tensor import Tensor
 
@@ -70,20 +70,23 @@ def load_sunspots() -> tuple[Tensor, Tensor]:
     return Tensor(years, "int64"), Tensor(spots, to_dtype(None))
 
 
-def load_text(source: str | os.PathLike[str]) -> str:
+def load_text(source: str | os.PathLike[str], encoding: str | None = None) -> str:
     """Load a bundled text, or a text file however it was saved. :chapter:`14` learns from it.
 
     Args:
         source (str | os.PathLike[str]): 'python' for Python's language reference (PSF licence);
             'tang' for the Three Hundred Tang Poems, one on each line (public domain); or the path
-            of a UTF-8, UTF-16 or GBK file of up to 256 MiB. For a file that is itself called
-            'tang', write './tang'.
+            of a file of up to 256 MiB. For a file that is itself called 'tang', write './tang'.
+        encoding (str | None, optional): The file's encoding, such as 'shift_jis' or 'cp1252'.
+            With None, UTF-8, UTF-16, UTF-32, GBK and Big5 are told apart. Name any other, or it
+            may be misread as one of those. In the browser, always name it. Default: None.
 
     Returns:
         str: The text, with one newline character for each line end.
 
     Raises:
-        ValueError: The file is missing, too big, or not text.
+        ValueError: The file is missing, too big, or not text in that encoding; or there is no
+            such encoding.
 
     Examples:
         >>> import minigrad as mg
@@ -92,7 +95,17 @@ def load_text(source: str | os.PathLike[str]) -> str:
         313
         >>> next(poem for poem in poems if poem.startswith('白日依'))
         '白日依山尽，黄河入海流。欲穷千里目，更上一层楼。'
+        >>> from pathlib import Path
+        >>> size = Path('menu.txt').write_bytes('café'.encode('cp1252'))
+        >>> mg.io.load_text('menu.txt', encoding='cp1252')
+        'café'
     """
     if not isinstance(source, (str, os.PathLike)):
         raise TypeError(f"source must be 'python', 'tang' or a path, not {source!r}")
-    return _read(f"{source}.txt.gz") if source in TEXTS else read_text(source)
+    codec = None if encoding is None else checked_encoding(encoding)
+    if source not in TEXTS:
+        return read_text(source, encoding=encoding)
+    if codec not in (None, "utf-8"):
+        advice = f"leave the encoding out, or write './{source}' for a file of that name"
+        raise ValueError(f"the bundled {source!r} is UTF-8, not {encoding}; {advice}")
+    return _read(f"{source}.txt.gz")

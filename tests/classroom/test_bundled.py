@@ -9,7 +9,6 @@ from minigrad.classroom.exercise import bundled_dir, load
 from minigrad.classroom.marking import Key
 from minigrad.classroom.messages import report
 from minigrad.classroom.trial import attempt
-from minigrad.cli._classroom import can_run
 from tests.support.needs import require
 
 FILES = sorted(bundled_dir().glob("*.md"))
@@ -18,7 +17,7 @@ each_exercise = pytest.mark.parametrize("file", FILES, ids=lambda file: file.ste
 
 def runnable(file):
     exercise = load(file)
-    require(can_run(exercise), "numba is not installed")
+    require(exercise.can_run, "numba is not installed")
     return exercise
 
 

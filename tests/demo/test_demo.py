@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import minigrad as mg
-from minigrad.cli import demo as command
 from minigrad.cli import main
+from minigrad.demo.files import MOST_CLASSES
 from minigrad.demo.model import Sizes, Training, windows
 
 POEM = "床前明月光，疑是地上霜。\n举头望明月，低头思故乡。\n"
@@ -96,6 +96,15 @@ def test_any_encoding_gives_the_same_run(demo, tmp_path):
         assert demo("--text", "诗 1.txt")[:2] == expected
 
 
+def test_a_guess_is_told_and_a_named_encoding_is_obeyed(demo, tmp_path):
+    expected = demo()[:2]
+    (tmp_path / "poem.txt").write_bytes((POEM * 10).encode("gbk"))
+    assert demo()[2].count("Read as GBK: poem.txt") == 1
+    (tmp_path / "poem.txt").write_bytes((POEM * 10).encode("hz"))
+    status, out, err = demo("--encoding", "hz")
+    assert (status, out) == expected and "Read as" not in err
+
+
 @pytest.mark.parametrize("stop", ["an epoch", 3, 6, 8])
 def test_resuming_gives_the_same_bits(demo, tmp_path, monkeypatch, stop):
     _, unbroken, _ = demo("--checkpoint", "unbroken", "--seed", "5")
@@ -153,8 +162,8 @@ def test_a_full_disk_is_one_line(demo, monkeypatch):
     ],
 )
 def test_a_mistake_is_one_line_and_changes_nothing(demo, tmp_path, options, message):
-    many = "".join(map(chr, range(0x4E00, 0x4E01 + command.MOST_CLASSES)))
-    for name, text in {"empty": "", "short": "abc", "binary": "\0\1" * 999, "many": many}.items():
+    many = "".join(map(chr, range(0x4E00, 0x4E01 + MOST_CLASSES)))
+    for name, text in {"empty": "", "short": "abc", "binary": "\0\1\2" * 999, "many": many}.items():
         (tmp_path / f"{name}.txt").write_text(text, encoding="utf-8")
     mg.save({"w": mg.ones([2])}, "weights")
     before = contents(tmp_path)

@@ -88,6 +88,23 @@ def test_punctuation_stays_with_its_formula_and_a_block_may_be_named_like_a_head
     assert soup.select_one(".example").text.strip() == "1"
 
 
+def test_copies_are_read_in_the_projects_source_encoding():
+    for page in [*Path("en").glob("*.md"), *Path("zh").glob("*.md")]:
+        text = page.read_text("utf-8").replace(">>> areas\n", ">>> areas  # 面积\n")
+        page.write_bytes(text.encode("hz"))  # which is ASCII, and so could not be detected
+    edit("conf.py", "extensions =", 'source_encoding = "hz"\nextensions =')
+    build("zh")
+    assert ">>> areas  # 面积" in read("zh/01-circles.html")[1]
+
+
+def test_the_extension_needs_nothing_of_minigrads_own_book():
+    require(importlib.util.find_spec("myst_parser"), "the book extra is not installed")
+    code = "import sys, minigrad.doctools.sphinxext; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "minigrad.doctools.run.figures" in loaded
+    assert not {"minigrad.book", "minigrad.classroom"} & set(loaded)
+
+
 def test_each_fault_is_a_warning_at_its_line():
     faults = [
         (ZH, "COPY-FROM: ../en/01-circles.md:elsewhere", "COPY_FROM: geometry.area", "misspelt"),

@@ -1,11 +1,13 @@
-"""Pages are UTF-8, and hold no text that was once read in the wrong encoding."""
+"""Pages are UTF-8 unless the user says otherwise, and hold no text that was once misread."""
 
+import codecs
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from minigrad._files import TextFileError, read_text, read_text_file
+from minigrad._files import TextFileError, UndecodableError, read_text_file
 from minigrad.doctools.parse.blocks import Place, Problem
+from minigrad.doctools.parse.finder import numbered
 
 # The UTF-8 bytes of a Chinese character or a full-width mark.
 _CHINESE = rb"(?:[\xe4-\xe9][\x80-\xbf]{2}|(?:\xe3\x80|\xef\xbc)[\x80-\xbf])"
@@ -22,21 +24,21 @@ _WINDOWS_MARKS = {
 }
 
 
-def read_page(path: Path) -> tuple[str | None, list[Problem]]:
+def read_page(path: Path, encoding: str | None) -> tuple[str | None, list[Problem]]:
     """Return a page's text, or None if it cannot be read at all, and its faults of encoding."""
     try:
-        encoding, text = read_text_file(path).encoding, read_text(path)
+        file = read_text_file(path, encoding=encoding)
     except TextFileError as error:
-        reason = error.reason + ("; it may be Latin-1" if "is not UTF-8" in error.reason else "")
+        is_unknown = isinstance(error, UndecodableError) and encoding is None
+        reason = error.reason + "; it may be Latin-1" * is_unknown
         return None, [Problem(Place(path, error.line), f"this page {reason}")]
+    text = "\n".join(line.text for line in numbered(file.text))
     problems = list(_mojibake(path, text))
-    if encoding != "utf-8":
-        is_gbk = encoding == "gb18030"
+    if encoding is None and file.data.removeprefix(codecs.BOM_UTF8) != file.text.encode():
         lines = enumerate(text.split("\n"), 1)
-        first = next(number for number, line in lines if not (is_gbk and line.isascii()))
-        likely = "GBK" if is_gbk else encoding.upper()
-        message = f"this page is not UTF-8; it looks like {likely}, so save it again as UTF-8"
-        problems.append(Problem(Place(path, first), message))
+        first = next((n for n, line in lines if line.encode(file.encoding) != line.encode()), 1)
+        advice = f"it looks like {file.encoding_name}, so save it again as UTF-8"
+        problems.append(Problem(Place(path, first), f"this page is not UTF-8; {advice}"))
     return text, problems
 
 

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from minigrad.doctools.api import entries
 from minigrad.doctools.api.names import Api, Public
-from minigrad.doctools.lint import docstrings, encoding, stamps, style, translations
+from minigrad.doctools.lint import docstrings, stamps, style, translations
+from minigrad.doctools.lint.encoding import read_page
 from minigrad.doctools.lint.pages import Landmark, Listing, Page, find_pages, parse_page
 from minigrad.doctools.parse.blocks import Block, Copy, DocError, Place, Problem, shown
 from minigrad.doctools.parse.copy_from import Resolver
@@ -18,14 +19,14 @@ from minigrad.doctools.parse.finder import Line
 class Edition:
     """The pages of one language, and where each public object has its entry."""
 
-    def __init__(self, language: str, folder: Path, api: Api | None) -> None:
+    def __init__(self, language: str, folder: Path, api: Api | None, encoding: str | None) -> None:
         self.language, self.folder = language, folder.resolve()
         self.paths = find_pages(self.folder)
         self.pages: dict[str, Page] = {}
         self.unreadable: dict[str, list[Problem]] = {}
         self.listings: dict[Public, list[tuple[Page, Listing]]] = defaultdict(list)
         for name, path in self.paths.items():
-            text, self.unreadable[name] = encoding.read_page(path)
+            text, self.unreadable[name] = read_page(path, encoding)
             if text is not None:
                 self.pages[name] = page = parse_page(path, text)
                 for listing in page.listings:
@@ -45,12 +46,18 @@ class Selection:
 class Linter:
     """The checks on a package and its books. Any of the three may be left out."""
 
-    def __init__(self, api: Api | None, english: Path | None, chinese: Path | None) -> None:
+    def __init__(
+        self,
+        api: Api | None,
+        english: Path | None,
+        chinese: Path | None,
+        encoding: str | None = None,
+    ) -> None:
         self.api = api
-        self.english = Edition("English", english, api) if english else None
-        self.chinese = Edition("Chinese", chinese, api) if chinese else None
+        self.english = Edition("English", english, api, encoding) if english else None
+        self.chinese = Edition("Chinese", chinese, api, encoding) if chinese else None
         self.editions = [edition for edition in (self.english, self.chinese) if edition]
-        self.resolver = Resolver()
+        self.resolver = Resolver(encoding)
         pages = self.chinese.pages.values() if self.chinese else []
         has_variable = any(name.endswith(".Variable") for name in (api.by_name if api else []))
         self.style = style.Style(filter(style.is_glossary, pages), has_variable)
@@ -208,7 +215,7 @@ class Linter:
 
     def _docstring_examples(self, public: Public) -> list[Block | Copy]:
         text = inspect.cleandoc(public.docstring)
-        for scope in self.resolver.document(public.place[0]).scopes:
+        for scope in self.resolver.module(public.place[0]).scopes:
             if scope.docstring == text:
                 return scope.items
         try:  # the docstring was put together at import time, or lies in another file

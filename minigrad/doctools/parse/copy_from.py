@@ -1,11 +1,13 @@
 """Find the example that a COPY-FROM line names. The runner and the Sphinx build both ask here."""
 
 import contextlib
+import functools
 import importlib
 import inspect
 import io
 import re
 import sys
+import tokenize
 from pathlib import Path
 
 from minigrad.doctools.parse.blocks import Block, Copy, DocError, Document, Scope, shown, suggestion
@@ -19,17 +21,25 @@ _PAGES = tuple(suffix for suffix in SUFFIXES if suffix != ".py")
 
 
 class Resolver:
-    """Resolves COPY-FROM targets, reading each file once. Make a new one when files change."""
+    """Resolves COPY-FROM targets, reading each file once. Make a new one when files change.
 
-    def __init__(self) -> None:
-        self._documents: dict[Path, Document] = {}
+    ``encoding`` is that of the documents. A module that is imported is read as Python reads it.
+    """
+
+    def __init__(self, encoding: str | None = None) -> None:
+        self._encoding = encoding
+        self._read = functools.cache(read_document)
 
     def document(self, path: Path) -> Document:
         """Return the document at ``path``."""
-        path = path.resolve()
-        if path not in self._documents:
-            self._documents[path] = read_document(path)
-        return self._documents[path]
+        return self._read(path.resolve(), self._encoding)
+
+    def module(self, path: Path) -> Document:
+        """Return the docstrings of a module that Python has imported."""
+        encoding = "utf-8"
+        with contextlib.suppress(OSError, SyntaxError), path.open("rb") as file:
+            encoding, _ = tokenize.detect_encoding(file.readline)
+        return self._read(path.resolve(), encoding)
 
     def resolve(self, target: str, page: Path) -> Block:
         """Return the block that ``COPY-FROM: target`` means on ``page``, or raise DocError."""
@@ -78,12 +88,12 @@ class Resolver:
         files = [getattr(inspect.getmodule(home), "__file__", None) for home in homes]
         paths = [Path(file) for file in files if file and file.endswith(".py")]
         for path in paths:
-            for scope in self.document(path).scopes:
+            for scope in self.module(path).scopes:
                 if scope.docstring == text:
                     return scope
         # The file has changed since it was imported, as it does under --update.
         owner = getattr(homes[0] or found, "__qualname__", "" if inspect.ismodule(found) else None)
-        for scope in self.document(paths[0]).scopes if paths else []:
+        for scope in self.module(paths[0]).scopes if paths else []:
             if scope.owner == owner and scope.items:
                 return scope
         # The docstring was put together at import time, so it has no lines of its own.

@@ -14,10 +14,10 @@ SUFFIXES = (".md", ".markdown", ".myst", ".rst", ".ipynb", ".py")
 SIZE_LIMIT = 64 * 2**20  # a notebook carries its pictures
 
 
-def read_document(path: Path) -> Document:
+def read_document(path: Path, encoding: str | None = None) -> Document:
     """Read a file. Whatever is wrong with it is among the document's problems, never raised."""
     try:
-        return parse_document(read_text(path, SIZE_LIMIT), path)
+        return parse_document(read_text(path, SIZE_LIMIT, encoding), path)
     except TextFileError as error:
         problem = Problem(Place(path, error.line), f"this file {error.reason}")
         return Document(path, problems=[problem])

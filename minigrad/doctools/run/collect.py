@@ -57,9 +57,9 @@ class Session:
 class Collector:
     """Reads files, and gathers their sessions and the problems that need no run to be seen."""
 
-    def __init__(self, roots: Iterable[Path] = ()) -> None:
+    def __init__(self, roots: Iterable[Path] = (), encoding: str | None = None) -> None:
         self._roots = tuple(dict.fromkeys([Path.cwd(), *roots]))
-        self._resolver = Resolver()
+        self._resolver = Resolver(encoding)
 
     def collect(self, path: Path) -> tuple[list[Session], list[Problem]]:
         """Return the sessions and the problems of one file."""
@@ -101,9 +101,12 @@ class Collector:
         return Example(block, tuple(parse_block(block)), item.place)
 
 
-def collect(files: Sequence[Path]) -> tuple[list[Session], list[Problem]]:
+def collect(
+    files: Sequence[Path], encoding: str | None = None
+) -> tuple[list[Session], list[Problem]]:
     """Return the sessions and the problems of all files. Packages among them can be imported."""
-    collector = Collector(locate_module(file)[0] for file in files if file.name == "__init__.py")
+    roots = (locate_module(file)[0] for file in files if file.name == "__init__.py")
+    collector = Collector(roots, encoding)
     sessions, problems = [], set()
     for file in files:
         more_sessions, more_problems = collector.collect(file)

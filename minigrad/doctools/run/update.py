@@ -29,7 +29,9 @@ class _Edit:
         return Problem(self.block.place_of(self.statement.start), f"not updated: {why}")
 
 
-def update(results: Iterable[Result]) -> tuple[dict[Path, int], list[Problem]]:
+def update(
+    results: Iterable[Result], encoding: str | None = None
+) -> tuple[dict[Path, int], list[Problem]]:
     """Rewrite stale outputs. Return how many in each file, and why any were left as they are."""
     edits: dict[Path, list[_Edit]] = {}
     for result in results:
@@ -44,7 +46,11 @@ def update(results: Iterable[Result]) -> tuple[dict[Path, int], list[Problem]]:
     counts, problems = {}, []
     for path, wanted in edits.items():
         try:
-            refusals = _update_file(path, wanted)
+            refusals = _update_file(path, wanted, encoding)
+        except UnicodeEncodeError as error:
+            lacking = error.object[error.start]
+            why = f"the file's encoding has no {lacking!r}; save the file as UTF-8"
+            refusals = [edit.refused(why) for edit in wanted]
         except (OSError, UnicodeError, DocError, TextFileError) as error:
             refusals = [edit.refused(str(error)) for edit in wanted]
         problems += refusals
@@ -53,8 +59,8 @@ def update(results: Iterable[Result]) -> tuple[dict[Path, int], list[Problem]]:
     return counts, problems
 
 
-def _update_file(path: Path, edits: list[_Edit]) -> list[Problem]:
-    file = read_text_file(path, SIZE_LIMIT)
+def _update_file(path: Path, edits: list[_Edit], encoding: str | None) -> list[Problem]:
+    file = read_text_file(path, SIZE_LIMIT, encoding)
     before = _outline(file.text, path)
     if any(edit.key not in before for edit in edits):
         raise DocError("the file changed while its examples ran")

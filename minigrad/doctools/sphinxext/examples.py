@@ -25,8 +25,9 @@ _resolvers: WeakKeyDictionary[Sphinx, Resolver] = WeakKeyDictionary()
 
 
 def new_resolver(app: Sphinx, *_: object) -> None:
-    """Each build reads each file once."""
-    _resolvers[app] = Resolver()
+    """Each build reads each file once, in ``source_encoding`` if the project has set one."""
+    encoding = app.config.source_encoding
+    _resolvers[app] = Resolver(None if encoding == "utf-8-sig" else encoding)
 
 
 def resolver(app: Sphinx) -> Resolver:
