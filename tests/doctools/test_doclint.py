@@ -9,7 +9,7 @@ import pytest
 from minigrad.cli import main
 from minigrad.doctools.api.names import Api
 from minigrad.doctools.lint import Linter
-from tests.support.sample_course import OPTIONS, course, edit, place  # noqa: F401
+from tests.support.sample_course import OPTIONS, course, edit, place, shorten_docstrings  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("course")
 PY, EN_API, ZH_API = "geometry/__init__.py", "en/api.md", "zh/api.md"
@@ -53,14 +53,15 @@ DOCSTRING_FAULTS = [
      None, "digits (int", "out of order"),
     (PY, "radius (float)", "radius (int)", None, "radius (int)", "is float, not int"),
     (PY, "sides (Lengths)", "sides (Sequence[float])", None, "sides (Seq", "is Lengths, not"),
-    (PY, "radius (float)", "radius", None, "radius: The", "give the type"),
+    (PY, "floor (float, optional): The least result. Default: 1e-8.", "floor: Least. Default: 1.",
+     None, "floor: Least", "is 1e-8, not 1"),
+    (PY, "radius (float): The", "radius (optional): The", None, "radius (", "not optional"),
     (PY, "Default: 1e-8.", "Default: 1e-9.", None, "floor (", "is 1e-8, not 1e-9"),
     (PY, "Default: None.", "Default: 0.", None, "digits (", "is None, not 0"),
     (PY, " Default: 2.0.", "", None, "factor (", "Default: 2.0."),
     (PY, "floor (float, optional)", "floor (float)", None, "floor (", "mark it"),
     (PY, "radius (float)", "radius (float, optional)", None, "radius (", "not optional"),
     (PY, "            to the edge.", "        to the edge.", None, "to the edge", "cannot read"),
-    (PY, "float: The area.", "The area.", None, "The area.", "start Returns with the type"),
     (PY, "float: The area.", "int: The area.", None, "int: The area", "is float, not int"),
     (PY, "    Returns:\n        float: The area.\n", "", None, AREA, "no Returns"),
     (PY, "    Raises:", "    Returns:\n        float: Again.\n\n    Raises:",
@@ -187,6 +188,25 @@ def test_another_encoding_is_named(lint, file, encoding, line, words):
     text = Path(file).read_text("utf-8").replace("## In code", "## Café")
     Path(file).write_bytes(text.encode(encoding))
     assert_caught(lint(status=1), f"{Path(file)}:{line}", words)
+
+
+def test_types_and_defaults_may_be_left_to_the_signature(lint):
+    shorten_docstrings()
+    assert all("stale" in line for line in lint(status=1)[:-1])
+    lint("--stamp", status=0)
+    edit(PY, "floor: float = 1e-8", "floor: int = 1")  # the Chinese entry spells both out
+    lines = lint(status=1)
+    for words in ("is int, not float", "is 1, not 1e-08"):
+        assert_caught(lines, place(ZH_API, "- floor"), words)
+
+
+def test_a_type_that_is_in_neither_place_is_asked_for(lint):
+    shorten_docstrings()
+    edit(PY, "radius: float, *", "radius, *")
+    edit(PY, "1e-8) -> float:", "1e-8):")
+    lines = lint(status=1)
+    assert_caught(lines, place(PY, "radius: The"), "give the type")
+    assert_caught(lines, place(PY, "The area.\n"), "start Returns with the type")
 
 
 def test_bom_and_crlf_are_fine(lint):

@@ -4,6 +4,7 @@ import importlib.util
 import io
 import json
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -12,7 +13,7 @@ import pytest
 
 from minigrad.doctools.run import figures
 from tests.support.needs import require
-from tests.support.sample_course import OPTIONS, course, edit, place  # noqa: F401
+from tests.support.sample_course import OPTIONS, course, edit, place, shorten_docstrings  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("course")
 PY, EN, ZH = "geometry/__init__.py", "en/01-circles.md", "zh/01-circles.md"
@@ -86,6 +87,16 @@ def test_punctuation_stays_with_its_formula_and_a_block_may_be_named_like_a_head
     assert [each.text for each in soup.select(".unbroken")] == [r"（\(a\)），", r"\(c\)。"]
     assert r"甲（\(a\)），乙 \(b\) 和 \(c\)。" in text
     assert soup.select_one(".example").text.strip() == "1"
+
+
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_an_entry_is_the_same_when_its_docstring_leaves_types_to_the_signature(language):
+    assert build(language) == ""
+    _, spelt_out = read(f"{language}/api.html")
+    shorten_docstrings()
+    shutil.rmtree("out")
+    assert build(language) == ""
+    assert read(f"{language}/api.html")[1] == spelt_out
 
 
 def test_copies_are_read_in_the_projects_source_encoding():

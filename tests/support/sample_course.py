@@ -44,3 +44,18 @@ def place(name, needle):
     text = Path(name).read_text("utf-8")
     line = text.count("\n", 0, text.index(needle)) + 1
     return f"{Path(name)}:{line}"
+
+
+def shorten_docstrings():
+    """Leave the types and defaults of parameters, inputs and results to the signatures."""
+    file = "geometry/__init__.py"
+    for old, new in [
+        ("radius (float):", "radius:"),
+        (" (int | None, optional): How far to round. Default: None.", ": How far to round."),
+        ("floor (float, optional): The least result. Default: 1e-8.", "floor: The least result."),
+        ("factor (float, optional): By how much. Default: 2.0.", "factor: By how much."),
+        ("float: The area.", "The area."),
+        ("x (float): A length.", "x: A length."),
+        ("float: Twice that.", "Twice that."),
+    ]:
+        edit(file, old, new)

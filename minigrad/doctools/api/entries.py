@@ -3,7 +3,9 @@
 import re
 import textwrap
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+
+from minigrad.doctools.api.signatures import Parameter, Signature
 
 # Each section's heading in a docstring, and in a Chinese entry.
 HEADINGS = {
@@ -63,6 +65,21 @@ class Section:
 def find(sections: Iterable[Section], kind: str) -> Section | None:
     """Return the first section of a kind."""
     return next((section for section in sections if section.kind == kind), None)
+
+
+def completed(section: Section, real: Signature) -> Section:
+    """Give a section the types and the defaults that it leaves to the signature."""
+    if section.kind in RESULTS:
+        return replace(section, type=section.type or real.returns)
+    by_name = {each.name: each for each in real.parameters}
+    return replace(section, items=[_completed(i, by_name.get(i.name)) for i in section.items])
+
+
+def _completed(item: Item, real: Parameter | None) -> Item:
+    if real is None or item.type is not None:
+        return item
+    optional = item.optional or real.default is not None
+    return replace(item, type=real.type, optional=optional, default=item.default or real.default)
 
 
 def parse_docstring(docstring: str, first_line: int) -> list[Section]:

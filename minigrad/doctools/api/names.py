@@ -65,8 +65,28 @@ class Public:
 
     @functools.cached_property
     def sections(self) -> list[entries.Section]:
-        """The parts of the docstring."""
+        """The parts of the docstring, as they are written."""
         return entries.parse_docstring(self.docstring, self.place[1])
+
+    @functools.cached_property
+    def call_signature(self) -> Signature | None:
+        """What a class's Inputs and Outputs describe, if it has them or must have them."""
+        call = self.forward
+        if call is None and self.kind == "class" and entries.find(self.sections, "Inputs"):
+            names = ("construct", "forward", "__call__")
+            call = next((getattr(self.obj, name) for name in names if name in dir(self.obj)), None)
+        return signature(call, is_method=True) if call else None
+
+    @functools.cached_property
+    def typed_sections(self) -> list[entries.Section]:
+        """The parts of the docstring, with the types and defaults that it leaves out."""
+        real = dict.fromkeys(("Inputs", "Outputs"), self.call_signature)
+        if self.kind != "constant":
+            real |= dict.fromkeys(("Args", "Returns"), self.signature)
+        return [
+            entries.completed(section, found) if (found := real.get(section.kind)) else section
+            for section in self.sections
+        ]
 
 
 class Api:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from minigrad.doctools.api.entries import HEADINGS, LISTS, Item, Section, find
 from minigrad.doctools.api.names import Public
-from minigrad.doctools.api.signatures import Parameter, Signature, same_type, signature
+from minigrad.doctools.api.signatures import Parameter, same_type
 from minigrad.doctools.lint.pages import Landmark, formula
 from minigrad.doctools.parse.blocks import Place
 
@@ -15,15 +15,15 @@ _MATH = re.compile(r"^( *)\.\. math::(.*(?:\n(?: *$|\1 +.*))*)", re.M)
 
 
 def check_docstring(public: Public) -> Iterator[Fault]:
-    """Check the sections of a docstring that is not empty."""
-    line, sections = public.place[1], public.sections
+    """Check a docstring that is not empty. What it leaves to the signature cannot be wrong."""
+    line, sections = public.place[1], public.typed_sections
     yield from _check_layout(sections, line, chinese=False)
     if public.kind == "property":
         return
     real = public.signature
     yield from _check_parameters("Args", sections, real.parameters, line)
     if public.kind == "class":
-        if call := _call_signature(public):
+        if call := public.call_signature:
             yield from _check_parameters("Inputs", sections, call.parameters, line)
             yield from _check_result("Outputs", sections, call.returns, line, needed=True)
     else:
@@ -35,10 +35,10 @@ def check_docstring(public: Public) -> Iterator[Fault]:
 def check_translation(public: Public, sections: Sequence[Section], line: int) -> Iterator[Fault]:
     """Check a Chinese entry that starts on ``line``. Types and defaults may be left to the page."""
     yield from _check_layout(sections, line, chinese=True)
-    call = _call_signature(public)
+    call = public.call_signature
     real = {"Args": public.signature.parameters, "Inputs": call.parameters if call else []}
     for kind, heading in HEADINGS.items():
-        english, chinese = find(public.sections, kind), find(sections, kind)
+        english, chinese = find(public.typed_sections, kind), find(sections, kind)
         if kind == "Examples":
             continue
         if english and not chinese:
@@ -61,17 +61,8 @@ def formulas(public: Public) -> list[Landmark]:
     ]
 
 
-def _call_signature(public: Public) -> Signature | None:
-    """What a class's Inputs and Outputs describe, if it has them or must have them."""
-    call = public.forward
-    if call is None and public.kind == "class" and find(public.sections, "Inputs"):
-        names = ("construct", "forward", "__call__")
-        call = next((getattr(public.obj, name) for name in names if name in dir(public.obj)), None)
-    return signature(call, is_method=True) if call else None
-
-
 def _check_layout(sections: Sequence[Section], line: int, chinese: bool) -> Iterator[Fault]:
-    form = "- name：说明" if chinese else "name (type): what it is"
+    form = "- name：说明" if chinese else "name: what it is"
     if not sections or sections[0].kind != "Text":
         yield line, "start with a sentence that says what it is for"
     seen = set()
@@ -106,7 +97,7 @@ def _check_parameters(
 
 def _disagreements(item: Item, real: Parameter) -> Iterator[str]:
     if item.type is None:
-        yield f"give the type of {item.name}: '{item.name} ({real.type or 'type'}): ...'"
+        yield f"give the type of {item.name}: annotate it, or write '{item.name} (type): ...'"
     elif real.type and not same_type(item.type, real.type):
         yield f"the type of {item.name} is {real.type}, not {item.type}"
     if real.default is None:
@@ -127,9 +118,9 @@ def _check_result(
     section = find(sections, kind)
     if section is None:
         if needed and type_ not in (None, "None", "NoReturn", "Never"):
-            yield line, f"no {kind}: section; start it with '{type_}: '"
+            yield line, f"no {kind}: section; say there what the {type_} is"
     elif section.type is None:
-        yield section.line + 1, f"start {kind} with the type: '{type_ or 'type'}: ...'"
+        yield section.line + 1, f"annotate the result, or start {kind} with the type: 'type: ...'"
     elif type_ and not same_type(section.type, type_):
         yield section.line + 1, f"the type under {kind} is {type_}, not {section.type}"
 

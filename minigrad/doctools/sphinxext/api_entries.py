@@ -128,8 +128,8 @@ class EntryDirective(SphinxDirective):
         title = entries.HEADINGS[section.kind] if is_chinese(self.config) else section.kind
         title = "Parameters" if title == "Args" else title
         heading = nodes.paragraph(title, title, classes=["api-heading"])
-        # Types are written once, in English, where `minigrad doclint` holds them to the source.
-        english = entries.find(public.sections, section.kind) or section
+        # A type is the signature's, or the docstring's, which `minigrad doclint` holds to it.
+        english = entries.find(public.typed_sections, section.kind) or section
         if section.kind in entries.LISTS:
             facts = {item.name: item for item in english.items}
             items = [self._item(item, facts.get(item.name, item), parse) for item in section.items]
