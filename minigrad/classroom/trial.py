@@ -2,7 +2,6 @@
 
 import contextlib
 import inspect
-import linecache
 import re
 import traceback
 import warnings
@@ -15,8 +14,9 @@ from typing import Any
 import numpy as np
 
 import minigrad as mg
+from minigrad._executor import Executor
 from minigrad.classroom.exercise import Check
-from minigrad.classroom.guard import Guard
+from minigrad.classroom.forbidden import Monitor
 from minigrad.classroom.values import Value, snapshot
 
 MODULE = "answer"  # the __name__ of an answer that comes as source code
@@ -39,10 +39,10 @@ class Note:
 class Trial:
     """What a check is given: random inputs, and a notebook."""
 
-    def __init__(self, seed: list[int], guard: Guard, notes: list[Note]) -> None:
+    def __init__(self, seed: list[int], monitor: Monitor, notes: list[Note]) -> None:
         self.rng = np.random.default_rng(seed)
         self.inputs: dict[str, Value] = {}
-        self._guard, self._notes = guard, notes
+        self._monitor, self._notes = monitor, notes
 
     def size(self, low: int = 2, high: int = 5) -> int:
         """Draw a whole number from ``low`` to ``high``, both included."""
@@ -93,7 +93,7 @@ class Trial:
 
     def allowed(self) -> contextlib.AbstractContextManager[None]:
         """Inside this ``with`` block, the check may use what it forbids."""
-        return self._guard.watching(False)
+        return self._monitor.watching(False)
 
 
 class _Answer:
@@ -111,35 +111,36 @@ class _Answer:
 def attempt(check: Check, answer: str | dict[str, Any], seed: int) -> list[Note]:
     """Try an answer, which is source code or the names that it has defined."""
     notes: list[Note] = []
-    guard = Guard(check.forbid)
+    monitor = Monitor(check.forbid)
     checker: dict[str, Any] = {"__name__": "check"}
-    namespace = {"__name__": MODULE} if isinstance(answer, str) else answer
+    executor = Executor(MODULE)
+    namespace = executor.namespace if isinstance(answer, str) else answer
     trial = None
     try:
-        with _defaults():
-            exec(compile(check.code, _CHECK, "exec"), checker)
-            if isinstance(answer, str):
-                # With this, the simulator can quote the line of a kernel that goes wrong.
-                linecache.cache[_ANSWER] = len(answer), None, answer.splitlines(True), _ANSWER
-                guard.read(code := compile(answer, _ANSWER, "exec"))
-                with guard.watching():
-                    exec(code, namespace)
-            else:
-                for code in _code_asked_for(check, namespace):
-                    guard.read(code)
-            guard.search(namespace)
-        for index in range(check.rounds):
-            trial = Trial([seed, index, zlib.crc32(check.code.encode())], guard, notes)
+        with executor.active():
             with _defaults():
-                mg.seed(trial.size(0, 2**31 - 2))
-                with guard.watching():
-                    checker["check"](_Answer(namespace), trial)
+                exec(compile(check.code, _CHECK, "exec"), checker)
+                if isinstance(answer, str):
+                    [code] = executor.compile(answer, _ANSWER)
+                    monitor.read(code)
+                    with monitor.watching():
+                        executor.run(code)
+                else:
+                    for code in _code_asked_for(check, namespace):
+                        monitor.read(code)
+                monitor.search(namespace)
+            for index in range(check.rounds):
+                trial = Trial([seed, index, zlib.crc32(check.code.encode())], monitor, notes)
+                with _defaults():
+                    mg.seed(trial.size(0, 2**31 - 2))
+                    with monitor.watching():
+                        checker["check"](_Answer(namespace), trial)
     except KeyboardInterrupt:
         raise
     except BaseException as error:  # sys.exit(0) is no way to pass
         notes.append(_fault(error, trial.inputs if trial else {}))
-    if guard.used:
-        return [Note(guard.used, fault="forbidden", line=notes[-1].line if notes else None)]
+    if monitor.used:
+        return [Note(monitor.used, fault="forbidden", line=notes[-1].line if notes else None)]
     return notes
 
 

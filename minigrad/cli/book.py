@@ -8,7 +8,6 @@ examples run in the reader's browser; the exit status is then 1 if there was any
 import argparse
 import contextlib
 import importlib.util
-import locale
 import signal
 import sys
 import threading
@@ -16,10 +15,14 @@ import webbrowser
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from minigrad.cli import UsageError
+from minigrad.cli._common import (
+    UsageError,
+    add_address,
+    own_language,
+)
 
 if TYPE_CHECKING:
-    from minigrad.doctools.server import BookServer
+    from minigrad.book.server import BookServer
 
 DEFAULT_PORT = 8642
 
@@ -45,24 +48,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_address(parser)
 
 
-def add_address(parser: argparse.ArgumentParser) -> None:
-    """Declare --address, which `minigrad notebooks` has too."""
-
-    def address(text: str) -> str:
-        from minigrad.doctools.live.notebooks import checked_address
-
-        try:
-            return checked_address(text)
-        except ValueError as error:
-            raise argparse.ArgumentTypeError(str(error)) from None
-
-    about = "where the built book is published; notebooks then install minigrad from there"
-    parser.add_argument("--address", type=address, metavar="URL", help=about)
-
-
 def run(args: argparse.Namespace) -> int:
     """Build, or build and serve."""
-    from minigrad.doctools.blocks import DocError
+    from minigrad.doctools.parse.blocks import DocError
 
     _require_extra()
     if (args.address or args.no_runtime) and not args.build:
@@ -79,7 +67,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _require_extra() -> None:
-    needed = ("jupyter_book", "sphinx", "sphinx-mathjax-offline", "platformdirs", "ipykernel")
+    needed = ("jupyter_book", "sphinx", "sphinx-mathjax-offline", "pooch", "ipykernel")
     if not all(map(importlib.util.find_spec, needed)):
         from minigrad_kernels.packages import extra_line
 
@@ -87,8 +75,8 @@ def _require_extra() -> None:
 
 
 def _prepare(folder: Path) -> None:
-    from minigrad.doctools import site
-    from minigrad.doctools.blocks import DocError
+    from minigrad.book import site
+    from minigrad.doctools.parse.blocks import DocError
 
     try:
         site.prepare(folder)
@@ -98,22 +86,21 @@ def _prepare(folder: Path) -> None:
 
 def _locate(file: Path) -> tuple[str, str]:
     """Return a page's language, and its path within that language's folder."""
-    from minigrad.doctools import site
+    from minigrad.book import sources
 
-    path, book = file.resolve(), site.book_dir()
-    if not path.is_file() or not any(path.is_relative_to(book / n) for n in site.LANGUAGES):
-        raise UsageError(f"--page takes a page under {book / 'en'} or {book / 'zh'}")
-    language, _, page = path.relative_to(book).as_posix().partition("/")
-    return language, page
+    if found := sources.locate(file):
+        return found
+    book = sources.book_dir()
+    raise UsageError(f"--page takes a page under {book / 'en'} or {book / 'zh'}")
 
 
 def _build(args: argparse.Namespace) -> int:
-    from minigrad.doctools import site
+    from minigrad.book import site, sources
 
     language, page = _locate(args.page) if args.page else (args.lang, None)
     editions = [
         site.Edition(name, args.build, page, address=args.address)
-        for name in site.LANGUAGES
+        for name in sources.LANGUAGES
         if language in (None, name)
     ]
     first = (args.build / language / page if page else args.build / "index").with_suffix(".html")
@@ -129,9 +116,9 @@ def _build(args: argparse.Namespace) -> int:
 
 
 def _serve(args: argparse.Namespace) -> int:
-    from minigrad.doctools import site
+    from minigrad.book import site
 
-    language, page = _locate(args.page) if args.page else (args.lang or _own_language(), None)
+    language, page = _locate(args.page) if args.page else (args.lang or own_language(), None)
     with _listen(page, args.port) as server:
         _prepare(site.default_site(page))
         print("Building the book. The first time takes about a minute.", flush=True)
@@ -151,8 +138,8 @@ def _serve(args: argparse.Namespace) -> int:
 
 
 def _listen(page: str | None, port: int | None) -> "BookServer":
-    from minigrad.doctools import site
-    from minigrad.doctools.server import BookServer
+    from minigrad.book import site
+    from minigrad.book.server import BookServer
 
     if port is not None and not 0 <= port <= 65535:
         raise UsageError(f"a port is a number from 0 to 65535, not {port}")
@@ -163,11 +150,3 @@ def _listen(page: str | None, port: int | None) -> "BookServer":
             return _listen(page, 0)
         advice = "choose another, or leave --port out"
         raise UsageError(f"cannot listen on port {port}: {error.strerror}; {advice}") from None
-
-
-def _own_language() -> str:
-    try:
-        name = (locale.getlocale()[0] or "").lower()
-    except ValueError:  # a setting that Python does not know
-        name = ""
-    return "zh" if name.startswith(("zh", "chinese")) else "en"

@@ -29,7 +29,7 @@ _tanh = _smooth("tanh", np.tanh, lambda g, y, x: g * (1 - y * y), reads="y", on_
 _sin = _smooth("sin", np.sin, lambda g, y, x: g * cos(x), reads="x")
 _cos = _smooth("cos", np.cos, lambda g, y, x: -g * sin(x), reads="x")
 _erf = _smooth("erf", special.erf, lambda g, y, x: g * exp(-x * x) * _ERF_SLOPE, reads="x")
-_abs: Function = elementwise("abs", np.abs, lambda g, y, x: _unless(x == 0, g) * sign(x), reads="x")
+_abs: Function = elementwise("abs", np.abs, lambda g, y, x: _unless(x == 0, g * sign(x)), reads="x")
 _sign = elementwise("sign", np.sign, lambda g, y, x: zeros_like(g))
 _square = elementwise(
     "square", lambda x: x * x, lambda g, y, x: g * (2 * x), reads="x", on_arrays=True

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from minigrad._base.variable import Variable, new_tensor, wrap
+from minigrad._base.variable import new_tensor, wrap
 from minigrad.autograd import grads, saved, views
 from minigrad.autograd.graph import Edge
 from minigrad.autograd.mode import enable_grad, mode
@@ -97,7 +97,7 @@ def rewrite(x: Tensor, key: Key, ids: list[Tensor], value: Tensor, spelling: str
         if mode.observers and y._view[1] is not views.UNKNOWN:  # a trace must see them move
             _catch_up(y)
         elif not isinstance(y, _Behind):
-            y._data, y.__class__ = None, _behind(type(y))  # and the old array can be freed
+            y._data, y.__class__ = None, _behind(y.__class__)  # and the old array can be freed
 
 
 def _tell_observers(spelling: str, array: Array, traceable: bool) -> None:

@@ -4,15 +4,16 @@ import importlib.util
 import io
 import json
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from minigrad.doctools import figures
+from minigrad.doctools.run import figures
 from tests.support.needs import require
-from tests.support.sample_course import OPTIONS, course, edit, place  # noqa: F401
+from tests.support.sample_course import OPTIONS, course, edit, place, shorten_docstrings  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("course")
 PY, EN, ZH = "geometry/__init__.py", "en/01-circles.md", "zh/01-circles.md"
@@ -86,6 +87,33 @@ def test_punctuation_stays_with_its_formula_and_a_block_may_be_named_like_a_head
     assert [each.text for each in soup.select(".unbroken")] == [r"（\(a\)），", r"\(c\)。"]
     assert r"甲（\(a\)），乙 \(b\) 和 \(c\)。" in text
     assert soup.select_one(".example").text.strip() == "1"
+
+
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_an_entry_is_the_same_when_its_docstring_leaves_types_to_the_signature(language):
+    assert build(language) == ""
+    _, spelt_out = read(f"{language}/api.html")
+    shorten_docstrings()
+    shutil.rmtree("out")
+    assert build(language) == ""
+    assert read(f"{language}/api.html")[1] == spelt_out
+
+
+def test_copies_are_read_in_the_projects_source_encoding():
+    for page in [*Path("en").glob("*.md"), *Path("zh").glob("*.md")]:
+        text = page.read_text("utf-8").replace(">>> areas\n", ">>> areas  # 面积\n")
+        page.write_bytes(text.encode("hz"))  # which is ASCII, and so could not be detected
+    edit("conf.py", "extensions =", 'source_encoding = "hz"\nextensions =')
+    build("zh")
+    assert ">>> areas  # 面积" in read("zh/01-circles.html")[1]
+
+
+def test_the_extension_needs_nothing_of_minigrads_own_book():
+    require(importlib.util.find_spec("myst_parser"), "the book extra is not installed")
+    code = "import sys, minigrad.doctools.sphinxext; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "minigrad.doctools.run.figures" in loaded
+    assert not {"minigrad.book", "minigrad.classroom"} & set(loaded)
 
 
 def test_each_fault_is_a_warning_at_its_line():

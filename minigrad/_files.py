@@ -1,0 +1,203 @@
+"""Read a text file however it was saved, and replace a file without ever half-writing it."""
+
+import codecs
+import contextlib
+import errno
+import io
+import os
+import shutil
+import stat
+import time
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+SIZE_LIMIT = 256 * 2**20
+
+# With Korean, Japanese or cp1252 among these, short GBK is misread. Those have to be named.
+_CANDIDATES = (
+    "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030", "big5",
+)  # fmt: skip
+_GUESSES = {"gb18030": "GBK", "big5": "Big5", "big5hkscs": "Big5"}  # by codec
+_NAME_IT = "name its encoding with --encoding (encoding= in Python)"
+_BOM = "\ufeff"
+_recorders: list[dict[str, str]] = []
+
+
+class TextFileError(ValueError):
+    """A file cannot be read as text. The message is one line, and names the file.
+
+    ``reason`` is the message without the name, and ``line`` is where reading stopped.
+    """
+
+    def __init__(self, name: object, reason: str, line: int = 1) -> None:
+        super().__init__(name, reason, line)
+        self.reason, self.line = reason, line
+
+    def __str__(self) -> str:
+        return f"{self.args[0]} {self.reason}"
+
+
+class UndecodableError(TextFileError):
+    """Some of a file's bytes mean nothing in the encoding that was named or detected."""
+
+
+@dataclass(frozen=True)
+class TextFile:
+    """A file's text with its own line ends, and what it takes to save it the same way."""
+
+    text: str
+    encoding: str  # a codec that neither reads nor writes a byte-order mark of its own
+    has_bom: bool
+    data: bytes
+
+    @property
+    def encoding_name(self) -> str:
+        """The encoding, as a user knows it."""
+        return _GUESSES.get(self.encoding, self.encoding.upper())
+
+    def encode(self, text: str) -> bytes:
+        """Return the bytes of an edited text. A line that is unchanged keeps its very bytes."""
+        bom = _BOM * self.has_bom
+        if (bom + self.text).encode(self.encoding, "replace") == self.data:
+            return (bom + text).encode(self.encoding)
+        # Big5 and Shift JIS have two codes for some characters, and Python writes only one.
+        kept = defaultdict[str, deque[bytes]](deque)
+        for line in self.data.splitlines(keepends=True):
+            kept[line.decode(self.encoding)].append(line)
+        lines = io.StringIO(bom + text, newline="")
+        return b"".join(kept[s].popleft() if kept[s] else s.encode(self.encoding) for s in lines)
+
+
+def checked_encoding(name: str) -> str:
+    """Return Python's own name for a text encoding, or raise ValueError."""
+    if not isinstance(name, str):
+        raise TypeError(f"encoding must be a name such as 'utf-8', or None, not {name!r}")
+    try:
+        "".encode(name)  # this refuses the codecs that are not for text, such as base64
+    except (LookupError, ValueError):
+        examples = "utf-8, gbk, big5, shift_jis, euc-kr or cp1252"
+        raise ValueError(f"unknown encoding {name!r}; give a name such as {examples}") from None
+    return codecs.lookup(name).name
+
+
+@contextlib.contextmanager
+def recording_guesses() -> Iterator[dict[str, str]]:
+    """Gather the files that any thread detects as GBK or Big5: unlike UTF, those are guesses."""
+    guesses: dict[str, str] = {}
+    _recorders.append(guesses)
+    try:
+        yield guesses
+    finally:
+        _recorders.pop()
+
+
+def read_text(
+    path: str | os.PathLike[str],
+    limit: int = SIZE_LIMIT,
+    encoding: str | None = None,
+    errors: str = "strict",
+) -> str:
+    """Return a file's text, with a newline for each line end and no byte-order mark."""
+    return _with_newlines(read_text_file(path, limit, encoding, errors).text)
+
+
+def read_text_file(
+    path: str | os.PathLike[str],
+    limit: int = SIZE_LIMIT,
+    encoding: str | None = None,
+    errors: str = "strict",
+) -> TextFile:
+    """Read a file of at most ``limit`` bytes, or raise TextFileError to say why not."""
+    try:
+        status = os.stat(path)
+        if stat.S_ISDIR(status.st_mode):
+            raise TextFileError(path, "is a folder; give the path of a text file")
+        data = b""
+        if status.st_size <= limit:
+            with open(path, "rb") as file:
+                data = file.read(limit + 1)  # a pipe reports no size
+    except FileNotFoundError:
+        raise TextFileError(path, "does not exist; check the path") from None
+    except OSError as error:
+        raise TextFileError(path, f"cannot be read: {error.strerror}") from None
+    if max(status.st_size, len(data)) > limit:
+        raise TextFileError(path, f"is over the limit of {limit / 2**20:g} MiB; use a part of it")
+    return decode(data, path, encoding, errors)
+
+
+def decode(
+    data: bytes, name: object = "the file", encoding: str | None = None, errors: str = "strict"
+) -> TextFile:
+    """Decode in the given encoding, or else in the one that chardet finds."""
+    codec = checked_encoding(_detect(data, name) if encoding is None else encoding)
+    # The mark is kept apart from the text, so that the same one can be written back.
+    if codec in ("utf-16", "utf-32"):
+        codec += "-be" if data.startswith(_BOM.encode(f"{codec}-be")) else "-le"
+    codec = codec.removesuffix("-sig")
+    try:
+        text = data.decode(codec, errors)
+    except UnicodeError as error:
+        start = error.start if isinstance(error, UnicodeDecodeError) else 0
+        line = _with_newlines(data[:start].decode(codec, "replace")).count("\n") + 1
+        tried = encoding or "UTF-8, UTF-16, GBK or Big5"
+        reason = f"is not {tried} text at line {line}; save it as UTF-8, or {_NAME_IT}"
+        raise UndecodableError(name, reason, line) from None
+    if encoding is None and codec in _GUESSES:
+        for guesses in _recorders:
+            guesses[str(name)] = _GUESSES[codec]
+    return TextFile(text.removeprefix(_BOM), codec, text.startswith(_BOM), data)
+
+
+def _detect(data: bytes, name: object) -> str:
+    try:
+        import chardet  # not at the top: the browser has none, and still reads and saves files
+    except ModuleNotFoundError:
+        reason = f"is in an encoding that only chardet could tell, and it is missing; {_NAME_IT}"
+        raise TextFileError(name, reason) from None
+    found = chardet.detect(
+        data, max_bytes=len(data) + 1, no_match_encoding="utf-8", include_encodings=_CANDIDATES
+    )
+    if found["encoding"] is None:
+        raise TextFileError(name, f"is a binary file, by the look of it; if it is text, {_NAME_IT}")
+    return found["encoding"]
+
+
+def _with_newlines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def replace_file(path: str | os.PathLike[str], data: bytes) -> None:
+    """Write ``data`` so that the file holds all of it or, after any failure, what it held before.
+
+    A link is followed, permissions are kept, and a read-only file raises PermissionError.
+    """
+    target = Path(os.path.realpath(path))
+    if target.exists() and not os.access(target, os.W_OK):
+        raise PermissionError(errno.EACCES, "The file is read-only", os.fspath(path))
+    # A rename is atomic only within one file system, so the draft lies beside its target.
+    draft = target.with_name(f".{os.urandom(8).hex()}.tmp")
+    try:
+        with open(draft, "xb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        if target.exists():
+            shutil.copymode(target, draft)
+        _rename(draft, target)
+    except OSError as error:  # name the file that the user knows, not the draft
+        raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from None
+    finally:
+        if draft.exists():
+            draft.unlink()
+
+
+def _rename(draft: Path, target: Path) -> None:
+    """Windows refuses while either file is open, and a virus scanner opens each new one briefly."""
+    for pause in (0.01, 0.1, 0.5, 0):
+        try:
+            return os.replace(draft, target)
+        except PermissionError:
+            time.sleep(pause)
+    raise PermissionError(errno.EACCES, "The file is open in another program, or is not yours")
