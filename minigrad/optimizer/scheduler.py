@@ -103,6 +103,8 @@ class LRScheduler(_hints.Hinted, names="LRScheduler"):
 
     def _own_keys(self) -> list[str]:
         """Name the attributes that a subclass wants saved, besides ours."""
+        if type(self).state_keys is LRScheduler.state_keys:  # it may have a `keys` of its own
+            return []
         returned = self.state_keys()  # type: ignore[func-returns-value]
         return [name for name in returned or self.keys if name not in self._state]
 

@@ -10,8 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import minigrad as mg
+from minigrad.autograd import saved
 from minigrad.autograd.observer import Observer
 from minigrad.autograd.op import Op
+from minigrad_kernels.arrays import to_host
 from tests.support import op_cases
 
 for module in pkgutil.iter_modules(op_cases.__path__):
@@ -25,13 +27,34 @@ class Seen(Observer):
     def _saw_op(self, op, inputs, settings, outputs):
         if any(isinstance(y, mg.Tensor) and not y.stop_gradient for y in outputs):
             self.names.add(op.name)
+        check_kind(op, inputs, settings, outputs)
+
+
+def check_kind(op, inputs, settings, outputs):
+    """Hold one call to what the op's kind promises."""
+    xs, outputs = (  # numpy() would count as a rule that reads values
+        [to_host(x._data) if isinstance(x, mg.Tensor) else x for x in each]
+        for each in (inputs, outputs)
+    )
+    if op.kind == "elementwise":
+        assert outputs[0].shape == np.broadcast_shapes(*map(np.shape, xs))
+    elif op.kind == "reduce":
+        assert outputs[0].shape == np.sum(xs[0], **settings).shape
+    elif op.kind == "matmul":
+        np.testing.assert_allclose(outputs[0], np.matmul(*xs), atol=1e-12)
+    elif op.kind == "view":
+        margins = [settings.get("value", 0), settings.get("fill", 0)]
+        assert all(np.isin(y, np.concatenate([*xs, margins], axis=None)).all() for y in outputs)
+
+
+def held_ops(module):
+    held = [getattr(value, "op", value) for value in vars(module).values()]
+    return {op for op in held if isinstance(op, Op)}
 
 
 def built_in_ops():
-    """The ops that minigrad's modules hold."""
     modules = [m for name, m in sys.modules.items() if name.startswith("minigrad.")]
-    held = [getattr(value, "op", value) for m in modules for value in vars(m).values()]
-    return {op for op in held if isinstance(op, Op)}
+    return set().union(*map(held_ops, modules))
 
 
 def flat(result):
@@ -73,7 +96,8 @@ def check(name, examples):
 
 
 @pytest.mark.parametrize("name", op_cases.CASES)
-def test_derivatives(name):
+def test_derivatives(name, monkeypatch):
+    monkeypatch.setattr(saved, "SMALL", 0)  # so that a rule which reads more than it says fails
     assert not check(name, examples=12), "the case never differentiates an op that it names"
 
 
@@ -96,3 +120,16 @@ def test_only_ops_with_a_reason_lack_a_rule():
 def test_names_are_unique():
     names = [op.name for op in built_in_ops()]
     assert len(names) == len(set(names))
+
+
+def test_every_op_is_made_in_ops():
+    outside = set()
+    for module in pkgutil.walk_packages(mg.__path__, "minigrad."):
+        if module.name.split(".")[1] in ("autograd", "jit", "nn", "optimizer", "tensor"):
+            outside |= held_ops(importlib.import_module(module.name))
+    inside = [module for name, module in sys.modules.items() if name.startswith("minigrad.ops.")]
+    assert outside <= set().union(*map(held_ops, inside))
+
+
+def test_a_users_op_is_opaque():
+    assert mg.autograd.define_op(np.negative, lambda g, y, x: -g).op.kind == "opaque"
