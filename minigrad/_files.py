@@ -5,9 +5,13 @@ import contextlib
 import errno
 import io
 import os
+import re
 import shutil
+import socket
 import stat
+import sys
 import time
+import zlib
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -23,6 +27,12 @@ _GUESSES = {"gb18030": "GBK", "big5": "Big5", "big5hkscs": "Big5"}  # by codec
 _NAME_IT = "name its encoding with --encoding (encoding= in Python)"
 _BOM = "\ufeff"
 _recorders: list[dict[str, str]] = []
+
+# A draft's name says who writes it: the computer, the process, and then a random part.
+_DRAFT = re.compile(r"\.minigrad-([0-9a-f]{8})-([0-9]{1,10})-[0-9a-f]{8}\.tmp")
+_DAY = 24 * 3600  # seconds: longer than any write, and than two computers' clocks differ
+_CROWD = 1000  # entries in a folder, above which it is not listed for every write
+_crowded_until: dict[Path, float] = {}
 
 
 class TextFileError(ValueError):
@@ -176,21 +186,94 @@ def replace_file(path: str | os.PathLike[str], data: bytes) -> None:
     target = Path(os.path.realpath(path))
     if target.exists() and not os.access(target, os.W_OK):
         raise PermissionError(errno.EACCES, "The file is read-only", os.fspath(path))
-    # A rename is atomic only within one file system, so the draft lies beside its target.
-    draft = target.with_name(f".{os.urandom(8).hex()}.tmp")
+    with _naming(path), _draft(target.parent, data) as draft:
+        if target.exists():
+            shutil.copymode(target, draft)
+        _rename(draft, target)
+
+
+def create_file(path: str | os.PathLike[str], data: bytes) -> bool:
+    """Write all of a new file or none of it. If the name is taken, leave it and return False."""
+    target = Path(path)
+    if os.path.lexists(target):
+        _sweep(target.parent)
+        return False
+    with _naming(path), _draft(target.parent, data) as draft:
+        try:
+            os.link(draft, target)  # unlike a rename, this cannot replace a file that just came
+        except (OSError, AttributeError):  # a memory stick has no links, nor has the browser
+            if os.path.lexists(target):
+                return False
+            _rename(draft, target)
+    return True
+
+
+@contextlib.contextmanager
+def _naming(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Let an error name the file that the user knows, and not the draft."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from None
+
+
+@contextlib.contextmanager
+def _draft(folder: Path, data: bytes) -> Iterator[Path]:
+    """Give a whole copy of the data. It lies beside its target, as only then is a rename atomic."""
+    _sweep(folder)  # first, since what it removes may be what fills the disk
+    draft = folder / f".minigrad-{_computer()}-{os.getpid()}-{os.urandom(4).hex()}.tmp"
     try:
         with open(draft, "xb") as file:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        if target.exists():
-            shutil.copymode(target, draft)
-        _rename(draft, target)
-    except OSError as error:  # name the file that the user knows, not the draft
-        raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from None
+        yield draft
     finally:
-        if draft.exists():
+        with contextlib.suppress(OSError):  # renamed, or held by a virus scanner and swept later
             draft.unlink()
+
+
+def _sweep(folder: Path) -> None:
+    """Remove the drafts that killed processes left. No failure here may stop a write."""
+    if time.monotonic() < _crowded_until.get(folder, 0):
+        return
+    try:
+        names = os.listdir(folder)
+    except OSError:
+        return
+    if len(names) > _CROWD:
+        _crowded_until[folder] = time.monotonic() + 60
+    for found in filter(None, map(_DRAFT.fullmatch, names)):
+        with contextlib.suppress(OSError):
+            status = os.lstat(draft := folder / found[0])
+            if stat.S_ISREG(status.st_mode) and _is_orphan(
+                found[1], int(found[2]), status.st_mtime
+            ):
+                draft.unlink()
+
+
+def _is_orphan(computer: str, pid: int, written: float) -> bool:
+    """Whether a draft's writer has ended. In doubt, it has not."""
+    if computer != _computer():  # its processes cannot be seen from here
+        return time.time() > written + _DAY
+    try:
+        import psutil  # os.kill(pid, 0) is no harmless question on Windows
+    except ModuleNotFoundError:
+        return False
+    try:
+        process = psutil.Process(pid)
+        has_inherited_the_number = process.create_time() > written + _DAY
+        return bool(has_inherited_the_number or process.status() == psutil.STATUS_ZOMBIE)
+    except (psutil.Error, OverflowError) as error:
+        return isinstance(error, psutil.NoSuchProcess)
+
+
+def _computer() -> str:
+    """A digest of where this process's number holds. A container counts its processes anew."""
+    place = f"{sys.platform} {socket.gethostname()}"
+    with contextlib.suppress(OSError):
+        place += os.readlink("/proc/self/ns/pid")
+    return f"{zlib.crc32(ascii(place).encode()):08x}"
 
 
 def _rename(draft: Path, target: Path) -> None:

@@ -61,17 +61,25 @@ class Edition:
             parent = posixpath.join(posixpath.dirname(self.page), "index.md")
             command += ["-D", f"include_patterns=index.md,{parent},{self.page}"]
             command += ["-D", "suppress_warnings=etoc,toc,ref,myst.xref_missing,myst.domains"]
+        # Sphinx writes in place, so it is kept away from a site that the user will publish.
+        built = self.doctrees / "html" if self.route == "browser" else self.output
         done = subprocess.run(
-            [*command, str(sources.book_dir() / self.language), str(self.output)],
+            [*command, str(sources.book_dir() / self.language), str(built)],
             env=os.environ | {"PYTHONIOENCODING": "utf-8"},
             stdin=subprocess.DEVNULL,
             capture_output=True,
         )
         said = done.stderr.decode("utf-8", "replace").strip()
-        if said:  # Sphinx would not repeat a warning about a page that it remembers
+        if said or done.returncode:  # Sphinx would not write, or warn about, a page it remembers
             (self.doctrees / "environment.pickle").unlink(missing_ok=True)
         if done.returncode:
             raise DocError(f"Sphinx could not build the book ({self.language}):\n{said}")
+        if built != self.output:
+            _copy_changes(built, self.output)
+            wanted = {name for drawing in self.drawings() for name in drawing.names}
+            for picture in (self.output / figures.FOLDER).glob("*.svg"):
+                if picture.name not in wanted:
+                    picture.unlink()
         return "\n".join(filter(None, [said, *self._write_notebooks()]))
 
     def _write_notebooks(self) -> Iterator[str]:
@@ -91,6 +99,15 @@ class Edition:
         return figures.load(self.doctrees / figures.LIST)
 
 
+def _copy_changes(source: Path, target: Path) -> None:
+    """Bring a folder up to date, by whole files."""
+    for file in filter(Path.is_file, source.rglob("*")):
+        copy, data = target / file.relative_to(source), file.read_bytes()
+        if not (copy.is_file() and copy.read_bytes() == data):
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            replace_file(copy, data)
+
+
 def prepare(site: Path) -> None:
     """Start a site with its index page and minigrad's wheel. Nobody else's files are replaced."""
     index = site / "index.html"
@@ -99,7 +116,7 @@ def prepare(site: Path) -> None:
         if (site / name).exists() and not is_ours:
             raise DocError(f"{site / name} is not from an earlier build; choose an empty folder")
     site.mkdir(parents=True, exist_ok=True)
-    index.write_bytes((sources.book_dir() / "_templates" / "choose-language.html").read_bytes())
+    replace_file(index, (sources.book_dir() / "_templates" / "choose-language.html").read_bytes())
     (site / ".nojekyll").touch()  # or GitHub Pages hides the folders that start with _
     wheel.write_wheel(site, sources.root_dir())
 

@@ -6,12 +6,13 @@ holds the notes that the solutions left on a few sample inputs.
 
 import dataclasses
 import json
+import os
 import re
 import secrets
 from collections.abc import Sequence
 from pathlib import Path
 
-from minigrad._files import read_text, replace_file
+from minigrad._files import create_file, read_text, replace_file
 from minigrad.classroom.exercise import Check, Exercise, ExerciseError, in_language
 from minigrad.classroom.marking import SEEDS, Key, gist
 from minigrad.classroom.messages import for_terminal, say
@@ -48,12 +49,8 @@ def hand_out(exercises: Sequence[Exercise], folder: Path, language: str, private
         replace_file(folder / CHECKS / f"{name}.json", data)
     written = 0
     for exercise in exercises:
-        try:
-            with open(folder / f"{exercise.name}.py", "x", encoding="utf-8") as file:
-                file.write(student_file(exercise, language))
-        except FileExistsError:
-            continue
-        written += 1
+        text = student_file(exercise, language).replace("\n", os.linesep)
+        written += create_file(folder / f"{exercise.name}.py", text.encode())
     return written
 
 

@@ -93,4 +93,5 @@ def as_usage_error() -> Iterator[None]:
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise UsageError(f"cannot use {error.filename}: {error.strerror}") from None
+        subject = f"cannot use {error.filename}: " if error.filename else ""
+        raise UsageError(f"{subject}{error.strerror or error}") from None

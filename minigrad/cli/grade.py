@@ -5,6 +5,7 @@ sandbox: use a virtual machine or a spare account for code that you do not trust
 """
 
 import argparse
+import contextlib
 import os
 import sys
 import tempfile
@@ -92,7 +93,20 @@ def _save(path: Path, data: bytes) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         replace_file(path, data)
     except OSError as error:
-        with tempfile.NamedTemporaryFile(prefix="marks-", suffix=".csv", delete=False) as spare:
-            spare.write(data)
-        problem = f"cannot write {path}: {error.strerror} (is it open in another program?)"
-        raise UsageError(f"{problem}; the marks are in {spare.name}") from None
+        hint = " (is it open in another program?)" * isinstance(error, PermissionError)
+        problem = f"cannot write {path}: {error.strerror}{hint}"
+        raise UsageError(f"{problem}; the marks are {_rescue(data)}") from None
+
+
+def _rescue(data: bytes) -> str:
+    """Put the marks in a spare file or, if the disk is full, on the screen. Say where they are."""
+    from minigrad._files import replace_file
+
+    with contextlib.suppress(OSError), contextlib.ExitStack() as undo:
+        folder = tempfile.mkdtemp(prefix="marks-")  # which other users cannot read
+        undo.callback(os.rmdir, folder)
+        replace_file(spare := Path(folder, "marks.csv"), data)
+        undo.pop_all()
+        return f"in {spare}"
+    print(*data.decode("utf-8-sig").split("\r\n"), sep="\n", end="", flush=True)
+    return "printed above"

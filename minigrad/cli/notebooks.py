@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Write the notebooks that are not there yet."""
-    from minigrad._files import replace_file
+    from minigrad._files import create_file
     from minigrad.book import notebooks, sources, wheel
     from minigrad.doctools.parse.blocks import DocError
 
@@ -35,8 +35,7 @@ def run(args: argparse.Namespace) -> int:
             for page in notebooks.pages_of(source):
                 file = args.folder / language / f"{page.stem}.ipynb"
                 notebook = notebooks.notebook_of(page, source, args.address)
-                if not file.exists():
-                    replace_file(file, notebook)
+                if create_file(file, notebook):
                     written += 1
                 elif file.read_bytes() != notebook:
                     print(f"Kept {file}, which differs from the book's. Delete it to get that one.")

@@ -202,6 +202,7 @@ def test_marks_are_kept_when_the_gradebook_cannot_be_written(capsys, private, tm
     spare = Path(said.rpartition("the marks are in ")[2].strip())
     assert status == 2 and b'"Li",0,0,0,' in spare.read_bytes()
     spare.unlink()
+    spare.parent.rmdir()
 
 
 def test_a_class_inside_one_more_folder_is_noticed(capsys, private, tmp_path):
