@@ -3,6 +3,7 @@
 import codecs
 import contextlib
 import errno
+import importlib.util
 import io
 import os
 import re
@@ -24,6 +25,7 @@ _CANDIDATES = (
     "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030", "big5",
 )  # fmt: skip
 _GUESSES = {"gb18030": "GBK", "big5": "Big5", "big5hkscs": "Big5"}  # by codec
+_LONG_ASCII = re.compile(rb"(?<![\x01-\x7f])[\x01-\x7f]{132,}+(?=[\x80-\xff])")
 _NAME_IT = "name its encoding with --encoding (encoding= in Python)"
 _BOM = "\ufeff"
 _recorders: list[dict[str, str]] = []
@@ -141,6 +143,8 @@ def decode(
     data: bytes, name: object = "the file", encoding: str | None = None, errors: str = "strict"
 ) -> TextFile:
     """Decode in the given encoding, or else in the one that chardet finds."""
+    if encoding is None and not importlib.util.find_spec("chardet"):
+        encoding = "UTF-8"  # the browser's default, as it has no chardet
     codec = checked_encoding(_detect(data, name) if encoding is None else encoding)
     # The mark is kept apart from the text, so that the same one can be written back.
     if codec in ("utf-16", "utf-32"):
@@ -161,13 +165,15 @@ def decode(
 
 
 def _detect(data: bytes, name: object) -> str:
-    try:
-        import chardet  # not at the top: the browser has none, and still reads and saves files
-    except ModuleNotFoundError:
-        reason = f"is in an encoding that only chardet could tell, and it is missing; {_NAME_IT}"
-        raise TextFileError(name, reason) from None
+    import chardet
+
+    # chardet has no option for either of these. It scores only the first 16 KiB, so long ASCII is
+    # cut short, by whole UTF-32 units. And it takes "BM..." for a bitmap, and a coloured log too
+    # for binary, so a first letter and a terminal's codes are disguised.
+    shown = _LONG_ASCII.sub(lambda run: run[0][: 128 + len(run[0]) % 4], data, count=256)
+    shown = re.sub(rb"^\w", b"x", shown.translate(bytes.maketrans(b"\a\b\x1a\x1b", b"    ")))
     found = chardet.detect(
-        data, max_bytes=len(data) + 1, no_match_encoding="utf-8", include_encodings=_CANDIDATES
+        shown, max_bytes=len(shown) + 1, no_match_encoding="utf-8", include_encodings=_CANDIDATES
     )
     if found["encoding"] is None:
         raise TextFileError(name, f"is a binary file, by the look of it; if it is text, {_NAME_IT}")

@@ -79,7 +79,7 @@ def load_text(source: str | os.PathLike[str], encoding: str | None = None) -> st
             of a file of up to 256 MiB. For a file that is itself called 'tang', write './tang'.
         encoding (str | None, optional): The file's encoding, such as 'shift_jis' or 'cp1252'.
             With None, UTF-8, UTF-16, UTF-32, GBK and Big5 are told apart. Name any other, or it
-            may be misread as one of those. In the browser, always name it. Default: None.
+            may be misread as one of those. In the browser, None means UTF-8. Default: None.
 
     Returns:
         str: The text, with one newline character for each line end.

@@ -43,9 +43,47 @@ def test_text_with_no_mark(text, encoding):
     assert decode(text.encode(encoding)).text == text
 
 
+@pytest.mark.parametrize("size", [20_000, 20_001, 20_002, 300_003])
+@pytest.mark.parametrize("opening", ["", "# 作者\n"])
+def test_chinese_is_found_however_much_ascii_comes_first(opening, size):
+    code = opening + ("loss = model(x).mean()\n" * size)[:size]
+    for poem in mg.io.load_text("tang").splitlines()[::16]:
+        assert decode((code + poem).encode("gb18030")).text == code + poem
+    assert decode((code + ANALECTS).encode("big5")).text == code + ANALECTS
+
+
+@pytest.mark.parametrize("codec", ["utf-8", "gb18030", "utf-16", "utf-32"])
+@pytest.mark.parametrize(
+    "opening",
+    [
+        "BMI,age",
+        "BM模型",
+        "MZ",
+        "ID3 trees",
+        "OTTO",
+        "PAR1",
+        "dex",
+        "8BPS",
+        "\x1b[31mred\x1b[0m" * 9,
+    ],
+)
+def test_text_that_looks_like_a_binary_format_is_text(opening, codec):
+    for text in (f"{opening}\n22.5,31\n体重指数\n", f"{opening}\n22.5,31\n\x1a"):
+        assert decode(text.encode(codec)).text == text
+
+
+@pytest.mark.parametrize("codec", ["utf-16", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("count", [200, 201])
+def test_utf16_whose_bytes_look_like_long_ascii_stays_aligned(codec, count):
+    text = "plain text\n" * 9 + "中" * count + "😀说"
+    assert decode(text.encode(codec)).text == text
+
+
 @pytest.mark.parametrize(
     ("data", "reason"),
     [
+        (b"BM6\x03\0\0\0\0\0\x006\0\0\0(\0\0\0" + b"\xff" * 48, "binary"),
+        (b"MZ\x90\0\x03\0\0\0\x04\0\0\0\xff\xff\0\0\xb8" + bytes(40), "binary"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "binary"),
         (bytes(100), "binary.*--encoding .encoding= in Python"),
         (bytes(range(256)), "binary"),
@@ -96,12 +134,15 @@ def test_a_wrong_or_unknown_encoding_is_refused(tmp_path):
         mg.io.load_text(tmp_path / "a", 936)
 
 
-def test_without_chardet_as_in_the_browser_only_detection_is_lost(tmp_path, monkeypatch, capsys):
+def test_without_chardet_as_in_the_browser_text_is_utf8(tmp_path, monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "chardet", None)
-    (tmp_path / "a").write_bytes(POEM.encode())
-    with pytest.raises(ValueError, match=r"chardet.*encoding="):
+    for codec in ("utf-8", "utf-8-sig"):
+        (tmp_path / "a").write_bytes(POEM.encode(codec))
+        assert mg.io.load_text(tmp_path / "a") == POEM
+    (tmp_path / "a").write_bytes(POEM.encode("gbk"))
+    with pytest.raises(ValueError, match=r"is not UTF-8 text at line 1.*encoding="):
         mg.io.load_text(tmp_path / "a")
-    assert mg.io.load_text(tmp_path / "a", "utf-8") == POEM
+    assert mg.io.load_text(tmp_path / "a", "gbk") == POEM
     assert POEM in mg.io.load_text("tang")
     mg.save({"w": mg.ones([2])}, tmp_path / "w")
     assert mg.load(tmp_path / "w")["w"].tolist() == [1, 1]
