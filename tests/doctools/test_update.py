@@ -130,3 +130,82 @@ def test_a_failed_write_leaves_the_page_whole(run, tmp_path, monkeypatch):
     _, [problem] = update(results)
     assert "open in another program" in problem.message
     assert (page.read_bytes(), list(tmp_path.iterdir())) == (before, [page])
+
+
+def in_format(suffix, session):
+    lines = ["```pycon", *session.split("\n"), "```"]
+    if suffix == "ipynb":
+        cell = {"cell_type": "markdown", "source": [line + "\n" for line in lines]}
+        return json.dumps({"cells": [cell]}, indent=1)
+    return {"md": fenced(session), "rst": session, "py": f'"""Add.\n\n{session}\n"""'}[suffix]
+
+
+@pytest.mark.parametrize("suffix", ["md", "rst", "py", "ipynb"])
+@pytest.mark.parametrize(
+    "session",
+    [
+        "~~> 1 + 1\n2",
+        "~~> 1 + 1\n3",
+        "~~> 1 + 1",
+        "~~> x = 1",
+        "~~> print('the sum')\nthe sum",
+        "~~> print(1, '', 2, sep=chr(10))\n1\n<BLANKLINE>\n3",
+    ],
+)
+def test_prose_straight_after_an_example_is_never_deleted(run, tmp_path, suffix, session):
+    proses = [
+        "Returns: the sum, explained at length.",
+        "the sum is what we wanted",
+        "返回两数之和",
+        "Notes",
+        "Returns\n-------\nint",
+        ":param x: a number",
+        "(See chapter 2.)",
+        "# why",
+        "It's Ada's.",
+    ]
+    texts = [in_format(suffix, f"{session}\n{prose}") for prose in proses]
+    files = [write(tmp_path / f"f{i}.{suffix}", text) for i, text in enumerate(texts)]
+    before = [file.read_bytes() for file in files]
+    counts, problems = update(run(*files))
+    assert (counts, [file.read_bytes() for file in files]) == ({}, before)
+    assert ["may be prose" in problem.message for problem in problems] == [True] * len(files)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("Tensor([[1., 2.],\n        [3., nan]], dtype=float64, place='sim')", "2"),
+        ("{'a key': [True, None]}\n<class 'int'>", "2"),
+        ("Epoch 1: the loss is 0.5\nEpoch 2: the loss is 0.4", "Epoch 1: the loss is 0.25"),
+        ("Hello, Alice!", "Hello, Bob!"),
+        ("The model has converged.", "The model diverged."),
+        ("recall is high", "precision is high"),
+        ("float32", "int64"),
+        ("hello world", "goodbye"),
+        ("正确", "错误"),
+    ],
+)
+def test_what_is_plainly_old_output_is_replaced(run, tmp_path, old, new):
+    page = write(tmp_path / "page.md", fenced(f"~~> print({new!r})\n{old}"))
+    assert update(run(page)) == ({page: 1}, [])
+    assert page.read_text("utf-8").endswith(f")\n{new}\n```\n")
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.py", '"""\n~~> 1 + 1\n3\\n\\nKeep this.\n"""'),
+        ("a.py", 'def f():\n    """\n    ~~> 1 + 1\n    3"""; keep = """this"""'),
+        (
+            "a.ipynb",
+            '{"cells": [{"cell_type": "markdown", "source": [\n"```pycon\\n",\n"~~> 1 + 1\\n",\n'
+            '"3\\n```\\nKeep this.\\n```\\n",\n"```"]}]}',
+        ),
+    ],
+)
+def test_text_that_shares_a_line_of_the_file_with_an_output_stays(run, tmp_path, name, text):
+    before = write(tmp_path / name, text).read_bytes()
+    _, [problem] = update(run(tmp_path / name))
+    assert "shares a line" in problem.message
+    assert (tmp_path / name).read_bytes() == before

@@ -1,7 +1,10 @@
 """Write what examples really print into the files where they are written."""
 
+import ast
+import contextlib
 import json
 import re
+import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +14,7 @@ from minigrad.doctools.parse.blocks import Block, DocError, Problem
 from minigrad.doctools.parse.document import SIZE_LIMIT, parse_document
 from minigrad.doctools.parse.statements import Statement, parse_block
 from minigrad.doctools.run.pool import Result
+from minigrad.doctools.run.prose import first_prose
 
 _Key = tuple[Block, int]  # a block, and the index of the line where a statement starts
 
@@ -24,6 +28,16 @@ class _Edit:
     @property
     def key(self) -> _Key:
         return self.block, self.statement.start
+
+    @property
+    def old(self) -> list[str]:
+        return (self.statement.want or "").split("\n")[:-1]
+
+    @property
+    def span(self) -> tuple[int, int]:
+        """The indices of the file's lines where the source ends, and where the old output does."""
+        end = self.statement.start + self.statement.source.count("\n")
+        return self.block.lines[end] - 1, self.block.lines[end + len(self.old)] - 1
 
     def refused(self, why: str) -> Problem:
         return Problem(self.block.place_of(self.statement.start), f"not updated: {why}")
@@ -72,9 +86,10 @@ def _update_file(path: Path, edits: list[_Edit], encoding: str | None) -> list[P
         return list(_outline(_edited(file.text, chosen), path).values()) == expected
 
     refusals, chosen = [], {}  # each chosen edit, and whether its output has to be escaped
+    lines = re.split(r"\r\n|\r|\n", file.text)
     for edit in edits:
-        if "\n\n" in (edit.statement.want or "") and "<BLANKLINE>" not in edit.lines:
-            refusals.append(edit.refused("what follows the blank line may be prose; move it out"))
+        if risk := _risk(edit, lines):
+            refusals.append(edit.refused(risk))
         else:
             chosen[edit] = False
     if not is_faithful(chosen):
@@ -88,6 +103,37 @@ def _update_file(path: Path, edits: list[_Edit], encoding: str | None) -> list[P
     if chosen:
         replace_file(path, file.encode(_edited(file.text, chosen)))
     return refusals
+
+
+def _risk(edit: _Edit, lines: list[str]) -> str | None:
+    """Say what an edit might delete, besides old output."""
+    if "" in edit.old and "<BLANKLINE>" not in edit.lines:
+        return "what follows the blank line may be prose; move it out"
+    if (index := first_prose(edit.old, edit.lines)) is not None:
+        line = edit.old[index].strip()[:60]
+        return (
+            f"{line!r} may be prose; move it out of the example, or delete it if it is old output"
+        )
+    first, last = edit.span
+    suffix, written = edit.block.path.suffix.lower(), "\n".join(lines[first + 1 : last + 1])
+    readings = [written := written.removesuffix(_closing(lines[last], suffix))]
+    with contextlib.suppress(ValueError, SyntaxError, TypeError):
+        if suffix == ".ipynb":
+            readings = ["".join(json.loads(f"[{written.rstrip(', ')}]"))]
+        elif suffix == ".py":
+            quotes = "'''" if '"""' in written else '"""'
+            with warnings.catch_warnings(action="ignore"):
+                readings.append(ast.literal_eval(f"{quotes}{written} {quotes}"))
+    old, *readings = (re.sub(r"[\s>]", "", text) for text in ["".join(edit.old), *readings])
+    if old not in readings:
+        return "the output shares a line of the file with other text; give it lines of its own"
+    return None
+
+
+def _closing(line: str, suffix: str) -> str:
+    """Return the quotes that end a docstring on this line, and any comment after them."""
+    found = re.search(r"""(\"\"\"|''')\s*(#.*)?$""", line) if suffix == ".py" else None
+    return found[0] if found else ""
 
 
 def _outline(text: str, path: Path) -> dict[_Key, tuple[str, str | None]]:
@@ -109,22 +155,14 @@ def _edited(text: str, edits: dict[_Edit, bool]) -> str:
     lines, ends = parts[::2], [*parts[1::2], ""]
     # From the bottom up, so that the line numbers of the remaining edits stay true.
     for edit in sorted(edits, key=lambda edit: -edit.block.lines[edit.statement.start]):
-        statement, numbers, suffix = (
-            edit.statement,
-            edit.block.lines,
-            edit.block.path.suffix.lower(),
-        )
-        last_of_source = statement.start + statement.source.count("\n")
-        first = numbers[last_of_source] - 1
-        last = numbers[last_of_source + (statement.want or "").count("\n")] - 1
-        margin = re.split(r">>>(?!>)", lines[numbers[statement.start] - 1])[0]
+        (first, last), suffix = edit.span, edit.block.path.suffix.lower()
+        margin = re.split(r">>>(?!>)", lines[edit.block.lines[edit.statement.start] - 1])[0]
         if suffix == ".ipynb":  # the margin holds the quote that opens a JSON string
             outputs = [json.dumps(line + "\n", ensure_ascii=False)[1:] + "," for line in edit.lines]
         else:
             margin = re.split(r"[^\s>]", margin)[0]  # without a docstring's opening quotes
             outputs = [_escaped(line) if edits[edit] else line for line in edit.lines]
-        closing = re.search(r"""(\"\"\"|''')\s*(#.*)?$""", lines[last]) if suffix == ".py" else None
-        tail = closing[0] if closing else ""  # a docstring may end on the last line of output
+        tail = _closing(lines[last], suffix)
         new = [lines[first].removesuffix(tail), *(margin + output for output in outputs)]
         new[-1] += tail
         lines[first : last + 1] = new
