@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from minigrad.autograd.operands import convert
+from minigrad.io._samples import unify
 from minigrad.ops.coercion import TensorLike, as_tensor
 from minigrad.tensor import Tensor
 
@@ -55,7 +57,7 @@ class TensorDataset(Dataset):
     def __init__(self, tensors: Sequence[TensorLike]) -> None:
         if not isinstance(tensors, (list, tuple)) or not tensors:
             raise TypeError("TensorDataset takes one list of tensors, as in TensorDataset([x, y])")
-        self.tensors = [as_tensor(x) for x in tensors]
+        self.tensors = [_column(x) for x in tensors]
         shapes = [x.shape for x in self.tensors]
         if not all(shape and shape[:1] == shapes[0][:1] for shape in shapes):
             raise ValueError(
@@ -68,3 +70,11 @@ class TensorDataset(Dataset):
 
     def __getitem__(self, index: Any) -> tuple[Tensor, ...]:
         return tuple([x[index] for x in self.tensors])
+
+
+def _column(x: TensorLike) -> Tensor:
+    """Read a list of samples as a loader would stack it."""
+    if isinstance(x, Tensor) or hasattr(x, "_as_tensor"):  # an array that is being traced
+        return as_tensor(x)
+    rows, dtype = unify(x)
+    return convert(rows, dtype=dtype)

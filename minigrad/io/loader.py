@@ -1,6 +1,8 @@
 """Cut a data set into batches: choose the positions, fetch the samples, stack them."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
+import copy
+from collections import OrderedDict, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set, Sized
 from typing import Any
 
 import numpy as np
@@ -8,8 +10,8 @@ import numpy as np
 from minigrad import ops
 from minigrad._base import validation
 from minigrad.autograd.observer import graph_break
+from minigrad.io._samples import unify
 from minigrad.io.dataset import Dataset, TensorDataset
-from minigrad.ops.coercion import as_tensor
 from minigrad.ops.random import generator
 from minigrad.tensor import Tensor
 
@@ -37,6 +39,9 @@ class DataLoader:
     """Go through a data set in batches. Each ``for`` loop over it is one epoch.
 
     A batch has the form of one sample, with a new first axis on each number or array in it.
+    A named tuple keeps its class, and any other tuple becomes a list. Samples of several dtypes
+    take the widest float among them; an integer that it would round, or a masked element, is
+    refused.
     ``len(loader)`` is the number of batches. :chapter:`6` trains with it.
 
     Args:
@@ -115,16 +120,33 @@ def collate(samples: Sequence[Any]) -> Any:
     first = samples[0]
     if isinstance(first, (str, bytes)):
         return list(samples)
+    one_of_each = {type(sample): sample for sample in samples}.values()
+    if isinstance(first, (Mapping, list, tuple)):
+        _require_alike([_form(sample) for sample in one_of_each], "forms")
     if isinstance(first, Mapping):
         _require_alike([sorted(sample, key=str) for sample in samples], "keys")
         return {key: collate([sample[key] for sample in samples]) for key in first}
     if isinstance(first, (list, tuple)):
         _require_alike([len(sample) for sample in samples], "lengths")
-        return [collate(field) for field in zip(*samples, strict=True)]
+        names = list(dict.fromkeys(sample._fields for sample in one_of_each if _is_named(sample)))
+        _require_alike([each for each in names if set(each) == set(names[0])], "fields")
+        fields = [collate(field) for field in zip(*samples, strict=True)]
+        return samples[0]._make(fields) if _is_named(first) and len(names) == 1 else fields
     _require_alike([list(np.shape(sample)) for sample in samples], "shapes")
-    if isinstance(first, Tensor):
-        return ops.stack([as_tensor(sample) for sample in samples])
-    return Tensor(samples)
+    rows, dtype = unify(samples)
+    if place := next((each.place for each in one_of_each if isinstance(each, Tensor)), None):
+        return ops.stack([x if isinstance(x, Tensor) else Tensor(x, dtype, place) for x in rows])
+    return Tensor(rows, dtype)
+
+
+def _form(sample: Any) -> str:
+    """Going through a dict, a set or a string would give something else than its fields."""
+    forms = {Mapping: "dict", Set: "set", str: "string", bytes: "string", Sized: "sequence"}
+    return next((name for kind, name in forms.items() if isinstance(sample, kind)), "single value")
+
+
+def _is_named(sample: Any) -> bool:
+    return isinstance(sample, tuple) and hasattr(sample, "_fields") and hasattr(sample, "_make")
 
 
 def _require_alike(values: list[Any], what: str) -> None:
@@ -137,8 +159,12 @@ def _require_alike(values: list[Any], what: str) -> None:
 
 
 def _with_tensors(batch: Any) -> Any:
-    if type(batch) is dict:
-        return {key: _with_tensors(value) for key, value in batch.items()}
+    if type(batch) in (dict, OrderedDict, defaultdict):
+        batch = copy.copy(batch)
+        batch.update({key: _with_tensors(value) for key, value in batch.items()})
+        return batch
+    if _is_named(batch):
+        return batch._make([_with_tensors(value) for value in batch])
     if type(batch) in (list, tuple):
         return type(batch)([_with_tensors(value) for value in batch])
     return Tensor(batch) if isinstance(batch, np.ndarray) and batch.dtype.kind in "biuf" else batch

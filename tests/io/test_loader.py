@@ -1,3 +1,6 @@
+import collections
+import typing
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -102,3 +105,130 @@ def test_collate_fn_and_batch_sampler():
 def test_mistakes_are_explained(make, message):
     with pytest.raises((TypeError, ValueError, NotImplementedError), match=message):
         make()
+
+
+Pair = collections.namedtuple("Pair", "x y")
+MASKED = np.ma.array([1.0, 2.0], mask=[False, True])
+
+
+class Lazy:
+    """Like a netCDF variable, it gives a masked array when it is read."""
+
+    def __array__(self, dtype=None, copy=None):
+        return MASKED
+
+
+def stacked(samples):
+    (batch,) = DataLoader(samples, batch_size=len(samples))
+    return batch
+
+
+def as_column(samples):
+    return TensorDataset([samples]).tensors[0]
+
+
+def test_named_tuples_survive_at_any_depth():
+    class Sample(typing.NamedTuple):
+        pair: Pair
+        rest: dict
+
+    batch = stacked([Sample(Pair(i, "ab"[i]), {"k": (Pair(i / 2, i),)}) for i in range(2)])
+    assert (type(batch), batch.pair.x.tolist(), batch.pair.y) == (Sample, [0, 1], ["a", "b"])
+    assert batch.rest["k"][0].x.tolist() == [0, 0.5]
+    assert type(stacked([Pair(1, 2), Sample(3, 4)])) is list  # they share no names
+
+
+@pytest.mark.parametrize("mapping", [dict, collections.OrderedDict])
+def test_arrays_in_a_collate_fns_named_tuples_become_tensors(mapping):
+    own = Pair(np.ones(1), [mapping(k=Pair(np.arange(2), "name"))])
+    (batch,) = DataLoader([1], collate_fn=lambda _: own)
+    inner = batch.y[0]["k"]
+    assert list(map(type, [batch, batch.x, batch.y[0], inner.x])) == [
+        Pair,
+        mg.Tensor,
+        mapping,
+        mg.Tensor,
+    ]
+    assert (inner.x.tolist(), inner.y, type(own.y[0]["k"].x)) == ([0, 1], "name", np.ndarray)
+
+
+@pytest.mark.parametrize(
+    "other", [collections.namedtuple("Pair", "y x")(1, 2), {0: 5, 1: 6}, {5, 6}, b"ab", 7]
+)
+def test_samples_whose_fields_mean_other_things_are_refused(other):
+    with pytest.raises(ValueError, match="cannot be stacked"):
+        stacked([Pair(1, 2), other])
+
+
+@pytest.mark.filterwarnings("ignore:.*converting a masked element")
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: stacked(MASKED),
+        lambda: stacked([MASKED, MASKED]),
+        lambda: stacked([1, np.ma.masked]),
+        lambda: stacked([np.ones(2, "int64"), MASKED]),
+        lambda: stacked([mg.ones([2]), MASKED]),
+        lambda: stacked([[1.0, 2.0], MASKED]),
+        lambda: stacked([{"k": Pair(MASKED, 1)}]),
+        lambda: stacked([collections.deque([MASKED])]),
+        lambda: stacked([Lazy()]),
+        lambda: list(DataLoader([1], collate_fn=lambda _: Pair(MASKED, 1))),
+        lambda: as_column(MASKED),
+        lambda: as_column([[MASKED]]),
+        lambda: as_column(collections.deque([MASKED])),
+        lambda: as_column(Lazy()),
+    ],
+)
+def test_a_mask_is_never_dropped(make):
+    with pytest.raises(TypeError, match="filled"):
+        make()
+
+
+@pytest.mark.parametrize("join", [stacked, as_column])
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    ("samples", "values", "dtype"),
+    [
+        ([1, 0.5], [1, 0.5], "float32"),
+        ([True, 2], [1, 2], "int64"),
+        ([np.uint8(1), 300], [1, 300], "int64"),
+        ([np.uint8(255), np.int32(-1)], [255, -1], "int32"),
+        ([np.uint64(2**60 + 1), -1], [2**60 + 1, -1], "int64"),
+        ([np.float32(1), 0.5], [1, 0.5], "float32"),
+        ([np.float32(1), np.float64(1e300)], [1, 1e300], "float64"),
+        ([0.1, np.float64(0.2)], [0.1, 0.2], "float64"),
+        ([2**24 + 1, np.float64(0.1)], [2**24 + 1, 0.1], "float64"),
+        ([mg.to_tensor(0.2, "float64"), 0.1], [0.2, 0.1], "float64"),
+        ([mg.to_tensor(1), 0.5], [1, 0.5], "float32"),
+        ([np.ones(1, "float32"), np.ma.array([0.1])], [[1], [0.1]], "float64"),
+    ],
+)
+def test_mixed_samples_keep_their_values_in_any_order(join, order, samples, values, dtype):
+    batch = join(samples[::order])
+    assert (batch.tolist(), batch.dtype) == (values[::order], dtype)
+
+
+@pytest.mark.parametrize("join", [stacked, as_column])
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    "samples",
+    [
+        [2**24 + 1, 0.5],
+        [2**63 - 1, np.float64(1)],
+        [2**63, -1],
+        [np.array([2**53 + 1]), np.ones(1)],
+        [[1, 2**24 + 1], [1, 0.5]],
+        [mg.to_tensor(2**24 + 1), mg.to_tensor(0.5)],
+    ],
+)
+def test_an_integer_that_would_change_is_refused(join, order, samples):
+    with pytest.raises(ValueError, match=r"cannot hold|does not fit"):
+        join(samples[::order])
+
+
+def test_a_tensor_keeps_its_gradient_and_device_wherever_it_stands(device):
+    x = mg.to_tensor([2.0], stop_gradient=False)
+    batch = stacked([np.ones(1, "int64"), x, mg.to_tensor([3])])
+    batch.sum().backward()
+    assert (batch.tolist(), batch.place, x.grad.tolist()) == ([[1], [2], [3]], device, [1])
