@@ -1,7 +1,8 @@
 """Run source code in this process: a page's example, a reader's edit of it, or a student's answer.
 
-All three go through here, so that code which works in one place works in the others. Nothing here
-needs threads, processes or any package, since it runs in the browser too.
+All three go through here, so that code which works in one place works in the others. The one
+exception is a top-level ``await``, which needs the event loop that a live page is already using.
+Nothing here needs threads, processes or any package, since it runs in the browser too.
 """
 
 import __future__
@@ -22,6 +23,7 @@ from typing import Any, Literal
 Mode = Literal["script", "cell", "prompt"]
 
 NO_KEYBOARD = "An example has no keyboard: give it a value in place of input()."
+NO_AWAIT = "cannot await at the top level here, where an event loop is already running"
 OWN_FILES = (__file__, ast.__file__)  # whose frames a traceback should leave out
 
 _LAZY_ANNOTATIONS = __future__.annotations.compiler_flag
@@ -113,6 +115,11 @@ class Executor:
 
     def _unit(self, tree: Any, filename: str, kind: str) -> types.CodeType:
         unit: types.CodeType = compile(tree, filename, kind, self._flags, dont_inherit=True)
+        if unit.co_flags & inspect.CO_COROUTINE and _loop_is_running():
+            try:  # without the flag, the compiler finds the line
+                compile(tree, filename, kind, dont_inherit=True)
+            except SyntaxError as error:
+                raise SyntaxError(NO_AWAIT, (filename, error.lineno, None, None)) from None
         self._flags |= unit.co_flags & _LAZY_ANNOTATIONS  # it holds from here on, as at the prompt
         return unit
 
@@ -121,6 +128,14 @@ class Executor:
             self._show(value)
             if self.namespace.get("_", self._echoed) is self._echoed:  # not the code's own _
                 self.namespace["_"] = self._echoed = value
+
+
+def _loop_is_running() -> bool:
+    try:
+        importlib.import_module("asyncio").get_running_loop()
+    except RuntimeError:
+        return False
+    return True
 
 
 def _lines(tree: ast.Module) -> list[list[ast.stmt]]:

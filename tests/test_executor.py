@@ -1,5 +1,6 @@
 """The same code gives the same result as an example, on a live page and as an answer."""
 
+import asyncio
 import json
 import sys
 from dataclasses import asdict
@@ -110,3 +111,15 @@ def test_a_cell_shows_its_last_value_and_hands_back_the_others():
     with executor.active():
         values = [executor.run(unit) for unit in executor.compile("a = 1\na\na + 1", "<c>", "cell")]
     assert (values, shown) == ([None, 1, None], [2])
+
+
+@pytest.mark.parametrize("mode", ["script", "cell", "prompt"])
+@pytest.mark.parametrize("line", ["await x", "async with x: pass", "[y async for y in x]"])
+def test_await_is_refused_before_anything_runs_where_a_loop_is_running(mode, line):
+    async def compiled(source):
+        return Executor().compile(source, "<cell>", mode)
+
+    with pytest.raises(SyntaxError, match="loop is already running") as refusal:
+        asyncio.run(compiled(f"x = 1\n{line}"))
+    assert refusal.value.lineno == 2
+    assert len(asyncio.run(compiled(f"async def f(x):\n    {line}"))) == 1

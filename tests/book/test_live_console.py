@@ -1,5 +1,6 @@
 """What a run reports, on either route, and the server that guards the local one."""
 
+import contextlib
 import http.client
 import importlib.util
 import json
@@ -11,6 +12,7 @@ from urllib.parse import urlsplit
 import pytest
 
 import minigrad as mg
+from minigrad._executor import NO_AWAIT
 from minigrad.book.live import console, kernels
 from minigrad.book.live.cells import Cell, cell_of
 from minigrad.book.server import CODE_LIMIT, BookServer
@@ -169,3 +171,18 @@ def test_a_kernel_obeys_only_the_token_and_makes_way_for_a_newer_one(server, tmp
     assert "".join(event["text"] for event in events) == "好\ndone" and mark.exists()
     assert ask(server, "/_kernels/start")[0] == 200
     assert ask(server, path, cell)[0] == 404
+
+
+@pytest.mark.slow
+def test_a_kernel_refuses_a_top_level_await_and_lives_on():
+    require(importlib.util.find_spec("ipykernel"), "the book extra is not installed")
+
+    def said(code):
+        return "".join(e["text"] for e in kernel.run(json.dumps(asdict(Cell(code)))) if e)
+
+    with contextlib.closing(kernels.Kernel()) as kernel:
+        kernel.start()
+        assert said("x = 1\nasync def f(): await f()") == "done"
+        refusal = f'  File "<example 1>", line 2\nSyntaxError: {NO_AWAIT}\nfailed'
+        assert said("x = 2\nawait f()") == refusal
+        assert said("x") == "1\ndone"

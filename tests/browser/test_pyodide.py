@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import minigrad
+from minigrad._executor import NO_AWAIT
 from minigrad.book import sources
 from minigrad.book.live.cells import Cell, cell_of
 from minigrad.classroom.exercise import load_set
@@ -189,6 +190,23 @@ for dtype in ["float32", "float64"] * 20:
 checked"""
     [events] = python([Cell(code)])
     assert "".join(text for _, text in events) == "640\ndone"
+
+
+def test_a_top_level_await_is_refused_before_anything_runs(python):
+    runs = python(map(Cell, ["x = 1\nasync def f(): await f()", "x = 2\nawait f()", "x"]))
+    refusal = f'  File "<example 1>", line 2\nSyntaxError: {NO_AWAIT}\nfailed'
+    assert ["".join(text for _, text in events) for events in runs] == ["done", refusal, "1\ndone"]
+
+
+def test_files_are_written_whole_and_read_as_utf8(python):
+    code = """
+import os, minigrad as mg
+from minigrad._files import create_file, replace_file
+create_file("a.txt", b"old")
+replace_file("a.txt", "床前明月光".encode("utf-8-sig"))
+mg.io.load_text("a.txt"), os.listdir()"""
+    [events] = python([Cell(code, alone=True)])
+    assert "".join(text for _, text in events) == "('床前明月光', ['a.txt'])\ndone"
 
 
 def test_four_fifths_of_the_first_sixteen_chapters_need_nothing():
