@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from minigrad_kernels import backends, blas, masks, reference, sums
+from minigrad_kernels import backends, blas, reference, sums
 from minigrad_kernels.arrays import Array
 
 # Below these sizes, numpy is done long before numba has compiled.
@@ -65,6 +65,4 @@ def cross_entropy_backward(dloss: Array, softmax: Array, labels: Array) -> Array
     """Give the gradient of the logits: dloss [N] times (softmax - one_hot(labels))."""
     dlogits = softmax * dloss[:, None]
     dlogits[np.arange(len(labels)), labels] -= dloss
-    if type(dlogits) is not np.ndarray or not dloss.all():  # an ignored row may hold NaN
-        return masks.select(dloss[:, None] != 0, dlogits)
     return dlogits

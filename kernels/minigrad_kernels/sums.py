@@ -21,8 +21,10 @@ def total(x: Array, axis: tuple[int, ...], keepdims: bool) -> Array:
 
 
 def _in_a_row(x: Array, axis: tuple[int, ...]) -> int:
-    """Count the partial sums that numpy would add one by one."""
+    """Count the partial sums that numpy would add one by one, at most."""
     count, block = math.prod([x.shape[i] for i in axis]), x.itemsize
+    if count <= SHORT:
+        return count
     for stride, i in sorted([(abs(s), i) for i, s in enumerate(x.strides) if x.shape[i] > 1]):
         if i not in axis or stride != block:
             break

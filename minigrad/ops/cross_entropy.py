@@ -11,7 +11,7 @@ from minigrad.ops.activation import log_softmax
 from minigrad.ops.elementwise import where
 from minigrad.ops.embedding import is_class
 from minigrad.ops.fused import fused
-from minigrad_kernels import dense
+from minigrad_kernels import dense, masks
 from minigrad_kernels.arrays import Array
 
 if TYPE_CHECKING:
@@ -49,10 +49,13 @@ def _backward(grads: Gradients, outputs: Any, inputs: Any, reduction: str) -> Gr
     return [_cross_entropy_backward(grads[0], shares, softmax, inputs[1]), None, None]
 
 
+def _logits_gradient(g: Array, shares: Array, softmax: Array, labels: Array) -> Array:
+    """Give an ignored row 0, even if its logits or its gradient are not finite."""
+    if type(shares) is np.ndarray and np.count_nonzero(shares) == shares.size:
+        return dense.cross_entropy_backward(g * shares, softmax, labels)
+    dlogits = dense.cross_entropy_backward(np.where(shares == 0, 0, g) * shares, softmax, labels)
+    return masks.select(shares[:, None] != 0, dlogits)
+
+
 cross_entropy = fused("cross_entropy", _forward, _backward, _composed)
-_cross_entropy_backward = Op(
-    "cross_entropy_backward",
-    lambda g, shares, softmax, labels: dense.cross_entropy_backward(
-        np.where(shares == 0, 0, g) * shares, softmax, labels
-    ),
-)
+_cross_entropy_backward = Op("cross_entropy_backward", _logits_gradient)
