@@ -5,19 +5,24 @@ need not be installed.
 """
 
 import atexit
+import contextlib
 import enum
 import functools
 import os
 import sys
+import threading
+import weakref
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from minigrad.autograd import reverse
 from minigrad.autograd.mode import mode
-from minigrad.autograd.observer import graph_break
+from minigrad.autograd.op import Op
 from minigrad.nn.layer import Layer
 from minigrad.tensor import Tensor
+from minigrad_kernels.arrays import Array, to_device, to_host
 
 __all__ = [
     "DataParallel",
@@ -211,16 +216,63 @@ def _check(tensor: Tensor) -> None:
 
 def average_gradients(parameters: list[Any]) -> None:
     """Replace each gradient with its mean over the ranks, in one exchange."""
-    had = [p.grad is not None for p in parameters]
-    pieces = [np.zeros(p.size, p.dtype) if p.grad is None else p.gradient() for p in parameters]
+    means = _means(parameters, [p.gradient() for p in parameters])
+    for p, mean in zip(parameters, means, strict=True):
+        if p.grad is not None:
+            p.grad.set_value(mean)
+        elif mean is not None:
+            p.grad = mean
+
+
+def _means(parameters: Sequence[Any], grads: Sequence[Array | None]) -> list[Any]:
+    had = [g is not None for g in grads]
+    pairs = zip(parameters, grads, strict=True)
+    pieces = [np.zeros(p.size, p.dtype) if g is None else to_host(g) for p, g in pairs]
     # The flags travel too. The mean of one is 0 only if no rank had that gradient.
     flat = _all_reduce(np.concatenate([*pieces, had], axis=None), ReduceOp.AVG)
     *means, anyone_had = np.split(flat, np.cumsum([p.size for p in parameters]))
-    for p, mean, anyone in zip(parameters, means, anyone_had, strict=True):
-        if p.grad is not None:
-            p.grad.set_value(mean.reshape(p.shape))
-        elif anyone:
-            p.grad = mean.reshape(p.shape)
+    return [
+        mean.reshape(p.shape).astype(p.dtype, copy=False) if anyone else None
+        for p, mean, anyone in zip(parameters, means, anyone_had, strict=True)
+    ]
+
+
+def average_for_step(
+    parameters: Sequence[Any], grads: Sequence[Array | None]
+) -> Sequence[Array | None]:
+    """Average a static step's gradients, for those parameters that a DataParallel holds."""
+    if not reverse.after_backward:
+        return grads
+    wrappers = [owner for owner in reverse.after_backward if isinstance(owner, DataParallel)]
+    held = {p for wrapper in wrappers for p in wrapper.parameters() if p.trainable}
+    _called.difference_update([w for w in wrappers if not {*w.parameters()}.isdisjoint(parameters)])
+    averaged = list(grads)
+    if shared := [i for i, p in enumerate(parameters) if p in held]:
+        means = _means([parameters[i] for i in shared], [grads[i] for i in shared])
+        for i, mean in zip(shared, means, strict=True):
+            averaged[i] = None if mean is None else to_device(mean, parameters[i].place)
+    return averaged
+
+
+@contextlib.contextmanager
+def no_averaging() -> Iterator[None]:
+    """Let this thread's ``backward()`` leave each rank its own gradients."""
+    _thread.paused = True
+    try:
+        yield
+    finally:
+        _thread.paused = False
+
+
+def _expect_backward(wrapper: "DataParallel") -> tuple[()]:
+    wrapper._listen()  # again, in case this is a copy
+    _called.add(wrapper)
+    return ()
+
+
+_thread = threading.local()
+_called: "weakref.WeakSet[DataParallel]" = weakref.WeakSet()  # since their last exchange
+_expect = Op("expect_backward", _expect_backward, effect=True)  # an op, so that a trace repeats it
 
 
 class DataParallel(Layer):
@@ -229,8 +281,8 @@ class DataParallel(Layer):
     It starts by copying rank 0's parameters and buffers to all. At the end of each backward pass it
     averages the gradients, so every rank's optimizer takes the same step. A gradient that a rank
     lacks counts as zeros, and stays None only if all lack it. Each rank keeps its own BatchNorm
-    statistics. The state dict has the keys of the plain model. A static graph cannot hold the
-    exchange, so wrap a static model, and not the other way round: ``DataParallel(to_static(net))``.
+    statistics. The state dict has the keys of the plain model. It works inside and around
+    ``to_static``, and a whole static step averages once for each update.
 
     Args:
         layers (Layer): The model. Every rank must build the same one.
@@ -255,7 +307,7 @@ class DataParallel(Layer):
         super().__init__()
         if not isinstance(layers, Layer):
             raise TypeError(f"DataParallel wraps a Layer, not a {type(layers).__name__}")
-        self._layers, self._called = layers, False
+        self._layers = layers
         for x in layers._tensors().values():
             broadcast(x, src=0)
         self._listen()
@@ -266,16 +318,16 @@ class DataParallel(Layer):
 
     def forward(self, *inputs: Any, **kwargs: Any) -> Any:
         if _world() and mode.recording:
-            graph_break("DataParallel")
-            self._listen()  # again, in case this is a copy
-            self._called = True
+            _expect(wrapper=self)
         return self._layers(*inputs, **kwargs)
 
     def _after_backward(self, reached: list[Tensor]) -> None:
+        if getattr(_thread, "paused", False):
+            return
         parameters = [p for p in self.parameters() if p.trainable]
         # A rank must take part even if this batch used none of its parameters.
-        if parameters and (self._called or not set(reached).isdisjoint(parameters)):
-            self._called = False
+        if parameters and (self in _called or not set(reached).isdisjoint(parameters)):
+            _called.discard(self)
             average_gradients(parameters)
 
     def _tree(self, prefix: str = "", above: tuple[Layer, ...] = ()) -> Any:

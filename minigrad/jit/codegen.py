@@ -27,7 +27,7 @@ class Module:
         self.sources: list[str] = []
         self.programs: list[list[Step]] = []
         self.same: dict[Value, Value] = {}  # what stands in for each value that was merged away
-        self._globals: dict[str, Any] = {"np": np}
+        self._globals: dict[str, Any] = {"np": np, "__name__": __name__}
         self._names: dict[int, tuple[str, Any]] = {}  # by id; holding the thing keeps its id unique
         self._taken = {"np", "float", "slice", "Ellipsis", *keyword.kwlist}
         self._counts: dict[str, int] = {}

@@ -51,7 +51,7 @@ class CompiledFunction:
         ]
         saved = [capture.arrays[x] for x in self._saved]
         needed = [i for i, x in enumerate(inputs) if isinstance(x, Tensor) and x._edge]
-        with no_grad(), np.errstate(all="ignore"):
+        with no_grad(), np.errstate(all="ignore"), capture.following_rules():
             self._compile_backward(seeds, saved, needed, Tracer(capture.graph_break))
 
     def __call__(self, given: list[Any], op: Op | None = None) -> Any:

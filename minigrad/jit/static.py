@@ -15,7 +15,6 @@ from minigrad import device
 from minigrad._base import dtypes
 from minigrad.autograd.checks.anomaly import users_line
 from minigrad.autograd.mode import mode
-from minigrad.autograd.observer import note_call
 from minigrad.jit.capture.arguments import describe, flatten, name_arrays
 from minigrad.jit.capture.call import Capture
 from minigrad.jit.capture.guards import Guards
@@ -24,6 +23,7 @@ from minigrad.jit.function import CompiledFunction
 from minigrad.jit.training import BuildStrategy, CompiledStep, LossFinder, finish_eagerly
 from minigrad.nn.layer import Layer
 from minigrad.tensor import Tensor
+from minigrad_kernels import backends
 
 MOST_TRACES = 32
 
@@ -80,14 +80,12 @@ class StaticFunction:
         optimizer = strategy._optimizer if strategy and mode.recording else None
         training = strategy if optimizer else None
         if mode.observers:  # another trace, or detect_anomaly, wants to see each op
-            note_call(self._function)
             return self._eagerly(training, args, kwargs)
         given: list[Any] = []
         arguments = self._with_lengths_as_array(args, kwargs)
-        settings = mode.recording, optimizer, device.get_device(), dtypes.to_dtype(None)
-        key = settings, flatten(arguments, given), list(map(describe, given))
+        key = _settings(), optimizer, flatten(arguments, given), list(map(describe, given))
         for entry in tuple(self._entries):
-            if entry.key == key and entry.guards.holds():
+            if entry.key == key and entry.guards.hold(given):
                 self._use(entry)
                 if entry.program is None:
                     return self._eagerly(training, args, kwargs)
@@ -137,6 +135,8 @@ class StaticFunction:
         with finder if training else contextlib.nullcontext():
             names = name_arrays(self._parameters, *arguments)
             result = capture.run(self._function, arguments, names)
+        if _settings() != key[0]:
+            capture.graph_break("a change to minigrad's settings (make it outside)")
         program: CompiledFunction | CompiledStep | None = None
         if training:
             _check_whole_step(capture, given)
@@ -144,9 +144,9 @@ class StaticFunction:
         elif not capture.failed:
             program = CompiledFunction(self._name, capture, given)
         if program and not capture.failed:  # tracing backward may have met a graph break too
-            self._entries.appendleft(_Entry(key, capture.guards, program))
+            self._entries.appendleft(_Entry(key, capture.settle(given), program))
             return program.first_result(capture, given, result)
-        self._entries.appendleft(_Entry(key, capture.guards, None))
+        self._entries.appendleft(_Entry(key, capture.settle(given), None))
         return finish_eagerly(training, finder.loss(), result) if training else result
 
     def _count_a_miss(self, key: Any) -> None:
@@ -154,10 +154,11 @@ class StaticFunction:
         self._misses += 1
         if self._misses == MOST_TRACES and self._entries:
             last = self._entries[0]
-            culprit = last.guards.changed() if last.key == key else "a shape or a plain argument"
+            guard = last.guards.changed() if last.key == key else None
+            culprit = guard.name if guard else "a shape or a plain argument"
             message = (
                 f"{self._name} was traced {MOST_TRACES} times in a row, because "
-                f"{culprit or 'a variable'} keeps changing. Pass changing numbers as tensors, "
+                f"{culprit} keeps changing. Pass changing numbers as tensors, "
                 "and pad batches to a few shapes."
             )
             warnings.warn_explicit(message, UserWarning, *users_line()[:2])
@@ -171,6 +172,11 @@ class StaticFunction:
             warnings.warn_explicit(
                 f"{message}, so {self._name} runs eagerly", UserWarning, file, line
             )
+
+
+def _settings() -> tuple[Any, ...]:
+    """Give all the global state that minigrad's own functions read."""
+    return mode.recording, device.get_device(), dtypes.to_dtype(None), backends.get_backend()
 
 
 def _check_whole_step(capture: Capture, given: list[Any]) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from minigrad import ops
+from minigrad import distributed, ops
 from minigrad._base.variable import wrap
 from minigrad.autograd.mode import no_grad
 from minigrad.autograd.observer import Observer
@@ -30,7 +30,8 @@ class BuildStrategy:
     Once it has an optimizer, each call of the static function runs forward, runs backward from
     the one tensor that :api:`minigrad.identity_loss` marked, and updates the parameters. The
     outputs need no gradient, and the parameters' ``.grad`` is neither read nor written. Under
-    ``no_grad``, a call runs forward only.
+    ``no_grad``, a call runs forward only. The gradients of a model that is wrapped in
+    :api:`minigrad.DataParallel` are averaged over the ranks, once for each update.
 
     Args:
         accumulation_factor (int, optional): Update on every nth call, with the mean of the n
@@ -78,7 +79,7 @@ class BuildStrategy:
         """Take one call's gradients, in the order of the optimizer's parameters."""
         assert self._optimizer is not None
         if self.accumulation_factor == 1 and not self._calls:
-            self._optimizer._apply(grads)
+            self._apply(grads)
             return ()
         for i, g in enumerate(grads):
             if g is not None:
@@ -86,10 +87,12 @@ class BuildStrategy:
         self._calls += 1
         if self._calls >= self.accumulation_factor:
             totals, calls, self._totals, self._calls = self._totals, self._calls, {}, 0
-            self._optimizer._apply(
-                [totals[i] / calls if i in totals else None for i in range(len(grads))]
-            )
+            self._apply([totals[i] / calls if i in totals else None for i in range(len(grads))])
         return ()
+
+    def _apply(self, grads: Sequence[Array | None]) -> None:
+        assert self._optimizer is not None
+        self._optimizer._apply(distributed.average_for_step(self._optimizer._parameters, grads))
 
 
 class LossFinder(Observer):
@@ -128,7 +131,8 @@ def finish_eagerly(strategy: BuildStrategy, loss: Tensor, result: Any) -> Any:
     before = [p._grad for p in parameters]
     try:
         strategy._optimizer.clear_grad(set_to_zero=False)
-        loss.backward(BackwardStrategy(sort_sum_gradient=True))
+        with distributed.no_averaging():  # the update does it, just as on a rank that has a program
+            loss.backward(BackwardStrategy(sort_sum_gradient=True))
         strategy._update(*[None if p._grad is None else p._grad._data for p in parameters])
     finally:
         for p, g in zip(parameters, before, strict=True):
@@ -151,7 +155,7 @@ class CompiledStep:
         for value, array in capture.arrays.items():
             tracer.bind(array, value)
         seed = capture.value_of(loss), ops.ones_like(loss)
-        with no_grad(), tracer:
+        with no_grad(), capture.following_rules(), tracer:
             leaves = new_leaves([x for x in values if x])
             found = differentiate(capture.steps, capture.arrays, leaves, [seed])
         if not found:
@@ -166,13 +170,14 @@ class CompiledStep:
             "step", capture.inputs, steps, [capture.outputs], constants, capture.apart
         )
         self._captured, self._outline = [x._data for x in capture.captured], capture.outline
-        if not capture.failed:  # the traced call takes its step too
-            strategy._update(*[None if g is None else g._data for g in grads])
+        self._strategy, self._first_grads = strategy, [g if g is None else g._data for g in grads]
 
     def __call__(self, given: list[Any]) -> Any:
         arrays = [x._data if isinstance(x, Tensor) else x for x in given]
         return unflatten(self._outline, map(wrap, self._step(*arrays, *self._captured)))
 
     def first_result(self, capture: Capture, given: list[Any], eager: Any) -> Any:
-        """Hand over what the traced call computed."""
+        """Let the traced call take its step too, and hand over what it computed."""
+        grads, self._first_grads = self._first_grads, []
+        self._strategy._update(*grads)
         return _detached(eager)

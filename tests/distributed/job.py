@@ -81,6 +81,60 @@ def collectives(device):
     print("done")
 
 
+def static_steps():
+    """Each way of taking a step ends with the weights of eager training, in as many exchanges."""
+    mg.set_default_dtype("float64")
+    rank = dist.get_rank()
+    exchanges, real = [], dist._all_reduce
+    dist._all_reduce = lambda *args: exchanges.append(1) or real(*args)
+
+    def weights(way, factor):
+        mg.seed(0)
+        model = Net()
+        wrapper = mg.DataParallel(model)
+        optimizer = mg.optimizer.AdamW(0.05, parameters=model.parameters(), weight_decay=0.1)
+        breaks = way == "fallback" or (way == "fallback on one rank" and rank == 1)
+
+        def loss(x, target):
+            if breaks:
+                target.numpy()
+            return (model if way == "unwrapped" else wrapper)(x, target, rank)
+
+        strategy = mg.jit.BuildStrategy(factor)
+        strategy.set_optimizer(optimizer)
+        step = mg.jit.to_static(loss, build_strategy=strategy, full_graph=not breaks)
+        forward = mg.jit.to_static(loss, full_graph=True) if way == "forward" else loss
+        mg.seed(rank)
+        exchanges.clear()
+        for call in range(1, 3 * factor + 1):
+            batch = mg.randn([BATCH, 3, 2]), mg.randn([BATCH, 1])
+            if way in ("eager", "forward"):
+                (forward(*batch) / factor).backward()
+                if call % factor == 0:
+                    optimizer.step()
+                    optimizer.clear_grad(set_to_zero=False)
+            else:
+                step(*batch)
+        mg.to_tensor(1.0, stop_gradient=False).backward()  # none of the model's business
+        assert len(exchanges) == (3 * factor if way in ("eager", "forward") else 3), way
+        return np.concatenate([p.numpy() for p in model.parameters()], axis=None)
+
+    for factor in (1, 2):
+        expected = weights("eager", factor)
+        for way in ("forward", "wrapped", "unwrapped", "fallback", "fallback on one rank"):
+            found = weights(way, factor)
+            np.testing.assert_allclose(found, expected, rtol=1e-10, atol=1e-12, err_msg=way)
+            assert all((other == found).all() for other in dist._world().allgather(found))
+
+    model = nn.Linear(1, 1, weight_attr=nn.initializer.Constant(1.0))
+    strategy, wrapper = mg.jit.BuildStrategy(), mg.DataParallel(model)
+    strategy.set_optimizer(mg.optimizer.SGD(0.1, wrapper.parameters()))
+    step = mg.jit.to_static(lambda x: mg.identity_loss(model(x).sum()), build_strategy=strategy)
+    step(mg.to_tensor([[rank + 1.0]]))
+    assert round(model.weight.item(), 12) == 0.85
+    print("done")
+
+
 def stumble(how):
     net = mg.DataParallel(nn.Linear(1, 1))
     if dist.get_rank() == 1:

@@ -29,6 +29,11 @@ def test_collectives(device):
     assert done.stdout.count("done") == 2 and done.returncode == 0, done.stderr
 
 
+def test_a_static_step_averages_its_gradients_once():
+    done = mpiexec(2, job.__file__, "static_steps")
+    assert done.stdout.count("done") == 2 and done.returncode == 0, done.stderr
+
+
 @pytest.mark.parametrize(
     ("how", "message"),
     [

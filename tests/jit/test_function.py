@@ -285,7 +285,7 @@ def assign(x, array):
 
 
 KEPT = []
-OBSTACLES = [
+GRAPH_BREAKS = [
     lambda x, array: x if x.sum() > 0 else -x,
     lambda x, array: x * x[0].item(),
     lambda x, array: x * x.numpy(),
@@ -304,7 +304,7 @@ OBSTACLES = [
 ]
 
 
-@pytest.mark.parametrize("function", OBSTACLES)
+@pytest.mark.parametrize("function", GRAPH_BREAKS)
 def test_what_a_trace_cannot_hold(function):
     line = inspect.getsourcelines(function)[1] + 2 * (function is assign)
     static = to_static(function)

@@ -16,6 +16,7 @@ import minigrad as mg
 import minigrad.nn.functional as F
 from minigrad import nn
 from minigrad.jit import to_static
+from minigrad.jit.capture.reach import MOST_ITEMS
 from minigrad.jit.static import MOST_TRACES
 from tests.jit.test_function import counted, leaf
 from tests.jit.test_training import whole_step
@@ -220,11 +221,11 @@ def test_settings_kept_in_sets_queues_defaults_and_functions():
     assert len(static._entries) == len(changes)
 
 
-@pytest.mark.parametrize("make", [lambda: np.zeros(10_000), lambda: [0.0] * 1000])
-def test_data_too_big_to_watch_is_an_obstacle_only_if_it_is_used(make):
+@pytest.mark.parametrize("make", [lambda: np.zeros(10_000), lambda: [0.0] * (MOST_ITEMS + 1)])
+def test_data_too_big_to_guard_is_a_graph_break_only_if_it_is_used(make):
     data = types.SimpleNamespace(parts=[make()], gain=2)
     assert to_static(lambda x: x * data.gain, full_graph=True)(mg.ones([])).item() == 2
-    static = to_static(lambda x: x * data.parts[0][5])
+    static = to_static(lambda x: x * max(data.parts[0]))
     with pytest.warns(UserWarning, match="data.parts.0"):
         assert static(mg.ones([])).item() == 0
     data.parts[0][5] = 3

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
+from minigrad._base.conversion import Shape
 from minigrad._base.dtypes import DTypeLike
 from minigrad.autograd.observer import graph_break
 from minigrad.device import to_place
@@ -23,7 +24,7 @@ def flatten(nest: Any, arrays: list[Any], kinds: Any = (Tensor, np.ndarray)) -> 
         return _ARRAY
     if type(nest) is dict:
         return dict, tuple(nest), [flatten(x, arrays, kinds) for x in nest.values()]
-    if type(nest) in (list, tuple) or hasattr(nest, "_fields"):
+    if _is_sequence(nest):
         return type(nest), None, [flatten(x, arrays, kinds) for x in nest]
     # The type tells 1 from True, and the text tells 0.0 from -0.0.
     return type(nest), repr(nest) if isinstance(nest, float) else None, _Same(nest)
@@ -39,7 +40,7 @@ def unflatten(outline: Any, arrays: Iterator[Any]) -> Any:
     items = [unflatten(x, arrays) for x in content]
     if kind is dict:
         return dict(zip(keys, items, strict=True))
-    return kind(items) if kind in (list, tuple) else kind(*items)
+    return kind(items) if kind in (list, tuple, Shape) else kind(*items)
 
 
 def plain_values(outline: Any) -> Iterator[Any]:
@@ -57,7 +58,13 @@ def items_of(nest: Any) -> list[Any]:
     """List what a list, tuple or dict holds, if ``flatten`` would look inside it."""
     if type(nest) is dict:
         return list(nest.values())
-    return list(nest) if type(nest) in (list, tuple) or hasattr(nest, "_fields") else []
+    return list(nest) if _is_sequence(nest) else []
+
+
+def _is_sequence(nest: Any) -> bool:
+    return type(nest) in (list, tuple, Shape) or (
+        isinstance(nest, tuple) and hasattr(nest, "_fields")
+    )
 
 
 def counterparts(original: Any, copy: Any) -> Iterator[tuple[Any, Any]]:
@@ -96,8 +103,8 @@ class _Same:
 def describe(x: Any) -> tuple[Any, ...]:
     """Give all that a trace may know about an input."""
     if isinstance(x, Tensor):
-        return x._data.shape, x._data.dtype, type(x._data), x._edge is None
-    return x.shape, x.dtype
+        return type(x), x._data.shape, x._data.dtype, type(x._data), x._edge is None
+    return type(x), x.shape, x.dtype
 
 
 def _by_numpy(method: Callable[..., Any]) -> Callable[..., Any]:

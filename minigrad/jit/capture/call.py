@@ -1,17 +1,19 @@
 """The first call: run the function for real, and find out whether its trace can stand in for it."""
 
+import contextlib
 import gc
+import inspect
 import operator
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from minigrad._base.variable import wrap
 from minigrad.autograd import versions
-from minigrad.autograd.checks.anomaly import users_line
 from minigrad.autograd.op import Op
+from minigrad.jit.capture import trust
 from minigrad.jit.capture.arguments import (
     StandIn,
     counterparts,
@@ -20,11 +22,17 @@ from minigrad.jit.capture.arguments import (
     plain_values,
     unflatten,
 )
-from minigrad.jit.capture.guards import Guards
+from minigrad.jit.capture.follower import Follower, users_line
+from minigrad.jit.capture.guards import Guards, Line
+from minigrad.jit.capture.reach import Reach
 from minigrad.jit.capture.tracer import Tracer
 from minigrad.jit.ir import Value
 from minigrad.tensor import Tensor
 from minigrad_kernels.arrays import storage_of
+
+# What code can learn about a tensor, beyond its shape, dtype, device and stop_gradient.
+_FACTS = ("name", "is_leaf", "strides", "learning_rate", "need_clip", "regularizer")
+_KEPT = "a tensor that is kept for later (return it instead)"
 
 
 class Capture(Tracer):
@@ -38,55 +46,113 @@ class Capture(Tracer):
         self.captured: list[Tensor] = []  # tensors from outside, such as parameters
         self.constants: dict[Value, Any] = {}  # arrays that the function made from nothing
         self._report = report
-        self._made: list[tuple[weakref.ref[Tensor], tuple[str, int, str]]] = []
-        self._stand_ins: list[tuple[Tensor, weakref.ref[Tensor]]] = []
+        self._reach = Reach(self.guards)
+        self._follower = Follower(self._reach)
+        self._made: list[tuple[weakref.ref[Tensor], Line]] = []
+        self._given: dict[int, Value] = {}  # by the id of the argument
         self._started = next(versions.clock)
 
     def run(self, function: Callable[..., Any], arguments: Any, names: list[str]) -> Any:
         """Call the function on ``(args, kwargs)``, whose arrays have these names."""
         found: list[Any] = []
-        self.outline = flatten(self._call(function, arguments, names), found, (Tensor, StandIn))
-        if any(isinstance(y, np.ndarray) for y in (*found, *plain_values(self.outline))):
-            self.graph_break("returning an ndarray (return a tensor)")
-        if not self.failed:
-            # New handles on the same results: any old tensor that is still alive now was kept.
-            found = [self._new_handle(y) for y in found]
-            self._check_nothing_is_kept()
-        if effect := self.guards.side_effect():
-            self.graph_break(effect)
-        self.guards.settle()
-        if not self.failed:
-            self._sort_out_inputs()
-            self._sort_out_outputs(found)
+        given: list[Any] = []
+        outline = flatten(arguments, given)
+        self.guards.line = _here()
+        with self._lend(given, names) as lent:
+            copies = unflatten(outline, iter(lent))
+            for thing, name in ((function, ""), *((x, "argument") for x in plain_values(outline))):
+                self._reach.add(thing, name)
+            self.outline = flatten(
+                self._call(function, arguments, copies), found, (Tensor, StandIn)
+            )
+            if any(isinstance(y, np.ndarray) for y in (*found, *plain_values(self.outline))):
+                self.graph_break("returning an ndarray (return a tensor)")
+            if not self.failed:
+                # New handles on the same results: any old tensor that is still alive now was kept.
+                found = [self._new_handle(y) for y in found]
+                self._check_nothing_is_kept()
+                self._check_nothing_new_is_returned()
+            self._check_nothing_changed()
+            if not self.failed:
+                self._sort_out_inputs()
+                self._sort_out_outputs(found)
         return unflatten(self.outline, (y._array if type(y) is StandIn else y for y in found))
 
-    def graph_break(self, what: str, line: tuple[str, int, str] | None = None) -> None:
+    @contextlib.contextmanager
+    def following_rules(self) -> Iterator[None]:
+        """Guard what users' rules read too, while the backward pass is traced."""
+        with self._follower.following():
+            yield
+        self._check_followed()
+        self._check_nothing_changed()
+
+    def settle(self, given: list[Any]) -> Guards:
+        """Finish the guards, once nothing more will be traced."""
+        for x in self._reach.tensors:
+            self.guards.add_attribute(x, "_data", self.guards.tensors[id(x)])
+        named = {"strides" if a == "is_contiguous" else a for a in self._follower.reads.attributes}
+        self.guards.inspected = [fact for fact in _FACTS if fact in named]
+        self.guards.settle(given)
+        return self.guards
+
+    def graph_break(self, what: str, line: Line | None = None) -> None:
         """Give up on the trace, and report the first reason for that."""
         if not self.failed:
             self.failed = True
-            self._report(what, *(line or users_line())[:2])
+            self._follower.stop()
+            self._report(what, *(line or _here()))
 
-    def _call(self, function: Callable[..., Any], arguments: Any, names: list[str]) -> Any:
-        given: list[Any] = []
-        outline = flatten(arguments, given)
-        stand_ins = list(map(self._stand_in, given, names))
-        args, kwargs = copies = unflatten(outline, iter(stand_ins))
+    @contextlib.contextmanager
+    def _lend(self, given: list[Any], names: list[str]) -> Iterator[list[Any]]:
+        """Give each argument an array of its own for a while, in case it shares one."""
+        lent: dict[int, Any] = {}
+        before = []
+        for x, name in zip(given, names, strict=True):
+            array = x._data[...] if isinstance(x, Tensor) else StandIn(x)
+            self.inputs.append(self.bind(array))
+            self.inputs[-1].name = name
+            if id(x) not in lent and isinstance(x, Tensor):
+                before.append((x, x._data, array, x._edge))
+                x._data, self._given[id(x)] = array, self.inputs[-1]
+            lent.setdefault(id(x), x if isinstance(x, Tensor) else array)
+        try:
+            yield [lent[id(x)] for x in given]
+        finally:
+            for x, original, array, _ in before:
+                if x._data is array:
+                    x._data = original
+            self._given.clear()
+        if any(x._edge is not edge for x, _, _, edge in before):
+            self.graph_break("setting stop_gradient on an argument (do it outside)")
+
+    def value_of(self, x: Any) -> Any:
+        """Know an argument even if another thread's trace has lent it an array too."""
+        return self._given.get(id(x)) or super().value_of(x)
+
+    def _call(self, function: Callable[..., Any], arguments: Any, copies: Any) -> Any:
         parts = [(old, new, items_of(new)) for old, new in counterparts(arguments, copies)]
-        self.guards.add(function)
-        for thing in plain_values(outline):
-            self.guards.add_variable(thing, "argument")
-        with self:
-            result = function(*args, **kwargs)
-        for x, stand_in, value in zip(given, stand_ins, self.inputs, strict=True):
-            if isinstance(x, Tensor) and stand_in._data is not self.arrays[value]:  # x[i] = v
-                x._data, x._edge = stand_in._data, stand_in._edge
-            elif isinstance(x, Tensor) and x.stop_gradient != stand_in.stop_gradient:
-                self.graph_break("setting stop_gradient on an argument (do it outside)")
-                x._edge, x._leaf = stand_in._edge, stand_in._leaf or x._leaf
-                if x._edge:
-                    x.retain_grads()
+        with self, self._follower.following():
+            result = function(*copies[0], **copies[1])
         self._pass_changes_back(parts)
+        self._follower.reads.check_logs()
+        self._check_followed()
         return result
+
+    def _check_followed(self) -> None:
+        if self._reach.refused:
+            self.graph_break(*self._reach.refused)
+
+    def _check_nothing_changed(self) -> None:
+        """The program would not make the change again."""
+        if guard := self.guards.changed():
+            self.graph_break(f"a change to {guard.name} (make it outside)", guard.line)
+
+    def _check_nothing_new_is_returned(self) -> None:
+        """Every later call would return that very object."""
+        for x in plain_values(self.outline):
+            if not trust.is_immutable(x) and self._reach.name_of(x) is None:
+                kind = type(x).__name__
+                self.graph_break(f"returning a new {kind} (return a tuple, a list or a dict)")
 
     def _pass_changes_back(self, parts: list[tuple[Any, Any, list[Any]]]) -> None:
         """The function was given copies of its lists and dicts. The caller's must change too."""
@@ -101,19 +167,6 @@ class Capture(Tracer):
                     original.update(zip(copy, items, strict=True))
                 else:
                     original.extend(items)
-
-    def _stand_in(self, x: Any, name: str) -> Any:
-        """Give an argument an identity of its own, in case it is also another, or a parameter."""
-        if isinstance(x, Tensor):
-            stand_in: Any = wrap(x._data[...], x._edge)
-            stand_in._grad, stand_in._base, stand_in.name = x._grad, x._base, x.name
-            self._made.append((weakref.ref(stand_in), users_line()))
-            self._stand_ins.append((x, weakref.ref(stand_in)))
-        else:
-            stand_in = StandIn(x)
-        self.inputs.append(self.bind(stand_in._data if isinstance(x, Tensor) else stand_in))
-        self.inputs[-1].name = name
-        return stand_in
 
     def _new_handle(self, y: Tensor) -> Tensor:
         self.value_of(y)  # a tensor from outside may be returned without any op having used it
@@ -136,17 +189,11 @@ class Capture(Tracer):
                 if isinstance(x, Tensor):
                     self._check_origin(x)
             for rule in getattr(op, "rules", ()):  # the backward pass will be traced from these
-                self.guards.add(rule)
-            self._made += [(weakref.ref(y), users_line()) for y in outputs if isinstance(y, Tensor)]
-
-    def _saw_call(self, function: Callable[..., Any]) -> None:
-        self.guards.add(function)
+                self._reach.add(rule, f"a rule of {op.name}")
+            self._made += [(weakref.ref(y), _here()) for y in outputs if isinstance(y, Tensor)]
 
     def _saw_graph_break(self, what: str, x: Tensor | None) -> None:
         self.graph_break(what)
-        for original, reference in self._stand_ins:  # backward() stores into the caller's tensor
-            if original._grad is not None and (stand_in := reference()) is not None:
-                stand_in._grad = original._grad
 
     def _check_nothing_is_kept(self) -> None:
         """A tensor stored in an attribute or a list would not be stored again by later calls."""
@@ -154,17 +201,22 @@ class Capture(Tracer):
             gc.collect()  # perhaps only a cycle of garbage holds it
         for y, line in self._made:
             if y() is not None:
-                self.graph_break("a tensor that is kept for later (return it instead)", line)
+                self.graph_break(_KEPT, line)
+        for items, line in self._follower.reads.logged():
+            flatten(items, arrays := [])
+            if arrays:
+                self.graph_break(_KEPT, line)
 
     def _sort_out_inputs(self) -> None:
         """Of the tensors that no op made, those that outlive the call are inputs too."""
         for value, reference in self.outside.items():
             x = reference() if reference else None
             if x is not None:
-                value.name = self.guards.names.get(id(x)) or "captured"
+                if id(x) not in self.guards.tensors:
+                    self.graph_break("a tensor from a place that no guard can check")
+                value.name = self.guards.tensors.get(id(x)) or "captured"
                 self.inputs.append(value)
                 self.captured.append(x)
-                self.guards.add_tensor(x)
             else:
                 self.constants[value] = self.arrays[value]
 
@@ -187,3 +239,7 @@ class Capture(Tracer):
     def was_written(self, x: Tensor) -> bool:
         """Tell whether the call updated a tensor, as BatchNorm does its statistics."""
         return x._edge is None and versions.last_write(x._data) > self._started
+
+
+def _here() -> Line:
+    return users_line(inspect.currentframe())
