@@ -29,9 +29,6 @@ class Observer:
     ) -> None:
         """An op has run. The outputs are a tuple if it returned one, and else a list of one."""
 
-    def _saw_call(self, function: Callable[..., Any]) -> None:
-        """A layer or a static function is about to run."""
-
     def _saw_graph_break(self, what: str, x: Tensor | None) -> None:
         """Python is about to do something that no op describes, such as reading a value of x."""
 
@@ -59,9 +56,3 @@ def graph_break(what: str, x: Tensor | None = None) -> None:
     """
     for observer in mode.observers:
         observer._saw_graph_break(what, x)
-
-
-def note_call(function: Callable[..., Any]) -> None:
-    """Tell the observers that a layer or a static function is about to run."""
-    for observer in mode.observers:
-        observer._saw_call(function)

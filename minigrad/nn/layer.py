@@ -12,7 +12,7 @@ from typing import Any, Self, TypeVar
 from minigrad import _hints
 from minigrad._base.dtypes import DTypeLike, to_dtype
 from minigrad.autograd.graph import Handle
-from minigrad.autograd.observer import graph_break, note_call
+from minigrad.autograd.observer import graph_break
 from minigrad.nn import unregistered
 from minigrad.nn.initializer import Initializer
 from minigrad.nn.parameter import Attr, Parameter, create_parameter, unique_name
@@ -127,7 +127,6 @@ class Layer(_hints.Hinted, names="Layer"):
     def __call__(self, *inputs: Any, **kwargs: Any) -> Any:
         """Run the hooks and ``forward``."""
         self._require_init()
-        note_call(self)
         if self._watched:
             unregistered.check(self, Layer, tensors=True)
         for hook in list(self._pre_hooks.values()):
