@@ -225,21 +225,23 @@ def to_static(
     It saves the cost of tensors and graph nodes, so it pays when there are many small ops.
 
     The first call runs your Python and records its ops; later calls of the same kind run the
-    recording. A call is of a new kind when a shape, dtype, device or ``stop_gradient`` of an input
-    differs, or an argument that is no array, or a layer's mode or attribute, or a variable that
-    the function reads. Tensors, ndarrays and ``sequence_length`` are inputs. The 32 kinds used
-    last are kept. Parameters are read afresh on every call, and random ops draw afresh.
+    recording. Tensors, ndarrays and ``sequence_length`` are its inputs. Parameters are read afresh
+    on every call, and random ops draw afresh. The 32 kinds used last are kept.
 
-    Reading a value (``if x > 0``, ``item``, ``numpy``), indexing with a mask, writing in place,
-    keeping a tensor for later, assigning to an attribute or a global, numpy's random numbers,
-    hooks, PyLayer and ``create_graph`` cannot be recorded. Nor can an iterator, or a variable too
-    big to check on every call: an ndarray of over 64 KiB, or a list or dict of over 256 items. Such
-    a call runs eagerly, after one warning that names the line.
+    These are watched, and a change in one makes a new kind: the shape, dtype, device and
+    ``stop_gradient`` of each tensor; the other arguments; minigrad's settings; and each variable,
+    attribute and item that is read by a line that ran, in any function and at any depth.
+
+    What can be neither recorded nor watched is a graph break: the call runs eagerly, after one
+    warning that names the line. That is reading a value (``if x > 0``, ``item``, ``.grad``),
+    indexing with a mask, writing in place, hooks, PyLayer, ``create_graph``, an op under an
+    ``except``, keeping a tensor for later, and changing anything outside the function. So is state
+    that Python does not show (the clock, files, iterators, ``lru_cache``, other random numbers than
+    minigrad's), and using the whole of an ndarray over 64 KiB or of over 10,000 items.
 
     Note:
-        The rest of your Python runs only while tracing. So ``print`` prints once, ``append``
-        appends once, ``except`` decides once, and what the function gets from a file, the clock or
-        another thread becomes a constant.
+        ``print``, and ``append`` to a list that the function never reads, happen only while
+        tracing. What your own backward rules read is watched at the call, not at ``backward()``.
 
     Args:
         function (Callable[..., Any] | None, optional): A function, a method or a Layer. With None,

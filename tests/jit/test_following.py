@@ -96,3 +96,13 @@ def test_changing_a_setting_inside():
             mg.set_default_dtype("float32")
             static()
             assert mg.ones([]).dtype == mg.float64
+
+
+@pytest.mark.numba
+def test_an_op_may_call_compiled_code():
+    import numba
+
+    kernel = numba.njit(lambda x: x * 2)
+    double = mg.autograd.define_op(lambda x: kernel(x), lambda g, y, x: g * 2)
+    static, runs = counted(double)
+    assert [static(mg.full([1], v)).item() for v in (1.0, 2.0)] == [2, 4] and len(runs) == 1

@@ -1,4 +1,4 @@
-"""Generated Python that reads and changes outside state gives under to_static what it does eagerly."""
+"""Generated Python that reads and changes outside state gives the same under to_static."""
 
 from hypothesis import given, settings
 from hypothesis import strategies as st

@@ -1,4 +1,4 @@
-"""Whatever a function reads from outside gives a new trace, or a graph break that names the line."""
+"""What a function reads from outside gives a new trace, or a graph break that names the line."""
 
 import re
 import sys
@@ -177,6 +177,40 @@ def change(i): c.t += 1
 c = dataclasses.make_dataclass("C", ["t"])(1)
 f = lambda x: x * dataclasses.replace(c).t
 def change(i): c.t += 1
+## a format string
+c = N(t=1)
+f = lambda x: x * int("{0.t}".format(c))
+def change(i): c.t += 1
+## comparing namespaces
+c = N(t=1)
+f = lambda x: x * sum(n * (c == N(t=n)) for n in range(9))
+def change(i): c.t += 1
+## a variable that is assigned on the same line
+a, b = N(t=9), N(t=1)
+def f(x):
+    c = a
+    return x * ((c := b) and c.t)
+def change(i): b.t += 1
+## a metaclass
+class Meta(type):
+    t = 1
+    def __len__(cls): return cls.t
+class C(metaclass=Meta): pass
+f = lambda x: x * len(C)
+def change(i): Meta.t += 1
+## new base classes
+class C(type("Base", (), {"t": 1})): pass
+c = C()
+f = lambda x: x * c.t
+def change(i): C.__bases__ = (type("Base", (), {"t": i + 2}),)
+## a scheduler's step
+schedule = mg.optimizer.lr.StepDecay(1.0, 1)
+f = lambda x: x * (schedule.last_epoch + 1)
+def change(i): schedule.step()
+## a variable that an op's forward function reads
+c = N(t=1)
+f = mg.autograd.define_op(lambda x: x * c.t, lambda g, y, x: g)
+def change(i): c.t += 1
 ## an object given as an argument
 c = N(t=1)
 f = lambda x, c: x * c.t
@@ -244,6 +278,9 @@ def arguments(i):
 ## is_leaf
 f = lambda x: x * (1 if x.is_leaf else 2)
 arguments = lambda i: [[w := mg.to_tensor([1.0], stop_gradient=False), w * 1][i % 2]]
+## the type of a key
+f = lambda x, d: x * (1 if next(iter(d)) is True else 2)
+arguments = lambda i: [mg.ones([1]), {[True, 1][i % 2]: 0}]
 ## the backend
 f = lambda x: x * (1 if mg.get_backend() == "numpy" else 2)
 mg.set_backend("numpy")

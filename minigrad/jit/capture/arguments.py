@@ -23,7 +23,8 @@ def flatten(nest: Any, arrays: list[Any], kinds: Any = (Tensor, np.ndarray)) -> 
         arrays.append(nest)
         return _ARRAY
     if type(nest) is dict:
-        return dict, tuple(nest), [flatten(x, arrays, kinds) for x in nest.values()]
+        keys = [(type(key), key) for key in nest]
+        return dict, keys, [flatten(x, arrays, kinds) for x in nest.values()]
     if _is_sequence(nest):
         return type(nest), None, [flatten(x, arrays, kinds) for x in nest]
     # The type tells 1 from True, and the text tells 0.0 from -0.0.
@@ -39,7 +40,7 @@ def unflatten(outline: Any, arrays: Iterator[Any]) -> Any:
         return content.thing
     items = [unflatten(x, arrays) for x in content]
     if kind is dict:
-        return dict(zip(keys, items, strict=True))
+        return {key: x for (_, key), x in zip(keys, items, strict=True)}
     return kind(items) if kind in (list, tuple, Shape) else kind(*items)
 
 

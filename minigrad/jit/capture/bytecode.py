@@ -62,8 +62,8 @@ def _parse(code: CodeType, positions: bytes) -> dict[int, list[Expression]]:
             flush(Expression("attribute", word, pop(1)))
         elif name == "BINARY_SUBSCR" or (name == "BINARY_OP" and step.argrepr == "[]"):
             stack.append(Expression("item", None, pop(2)))
-        elif name == "CALL":
-            stack.append(Expression("call", None, pop(1 + word)))
+        elif name in ("CALL", "CALL_KW"):  # the keywords' names count as one more argument
+            stack.append(Expression("call", None, pop(1 + word + (name == "CALL_KW"))))
         elif name.startswith(_ONE_RESULT):
             stack.append(
                 Expression("other", None, pop(1 - dis.stack_effect(step.opcode, step.arg)))

@@ -203,7 +203,8 @@ class Capture(Tracer):
             if y() is not None:
                 self.graph_break(_KEPT, line)
         for items, line in self._follower.reads.logged():
-            flatten(items, arrays := [])
+            arrays: list[Any] = []
+            flatten(items, arrays)
             if arrays:
                 self.graph_break(_KEPT, line)
 

@@ -3,6 +3,7 @@
 import contextlib
 import gc
 import inspect
+import re
 import sys
 from collections.abc import Callable, Iterator
 from types import CodeType, FrameType, FunctionType
@@ -14,7 +15,8 @@ from minigrad.jit.capture.guards import Line
 from minigrad.jit.capture.reach import Reach
 from minigrad.jit.capture.reads import Reads
 
-_ENGINE = tuple(f"minigrad.{name}" for name in ("jit", "autograd", "ops", "tensor", "_"))
+# Outside the engine, our classes read attributes that users set, such as a layer's mode.
+_LAYERS = re.compile(r"minigrad\.(?!jit|autograd|ops|tensor|_)")
 _EXCEPT = "an op whose error would be caught (take it out of the try)"
 
 
@@ -42,7 +44,7 @@ class Follower:
         try:
             yield
         finally:
-            intact = sys.gettrace() is self
+            intact = self._is_installed()
             if intact:
                 sys.settrace(self._outer)
             self._resume_collection()
@@ -54,6 +56,10 @@ class Follower:
         """After a graph break there is nothing more to learn."""
         self._stopped = True
         self._resume_collection()
+
+    def _is_installed(self) -> bool:
+        current: object = sys.gettrace()
+        return current is self
 
     def _resume_collection(self) -> None:
         if self._collects:
@@ -83,9 +89,9 @@ class Follower:
 
     def _pass_on(self, theirs: Any, frame: FrameType, event: str, argument: Any) -> Any:
         """Call another tool's trace function, which may well install or remove itself."""
-        before = sys.gettrace()
+        installed = self._is_installed()
         result = theirs(frame, event, argument)
-        if before is self and sys.gettrace() is not self:
+        if installed and not self._is_installed():
             self._outer = sys.gettrace()
             sys.settrace(self)
         return result
@@ -146,9 +152,8 @@ class Follower:
                 if caught and not trust.is_standard(frame.f_globals.get("__name__")):
                     self._reach.guards.line = users_line(frame)
                     self._reach.refuse(_EXCEPT)
-        elif module.startswith("minigrad.") and not module.startswith(_ENGINE):
-            if code.co_varnames[:1] == ("self",):  # our layers read their own attributes
-                self._reach.add_attributes(bytecode.attribute_names(code))
+        elif code.co_varnames[:1] == ("self",) and _LAYERS.match(module):
+            self._reach.add_library_attributes(bytecode.attribute_names(code))
 
     def _find_function(self, frame: FrameType) -> list[FunctionType]:
         """Search the heap for a function that library code has kept, such as an op's forward."""

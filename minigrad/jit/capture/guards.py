@@ -61,7 +61,10 @@ class Guards:
 
     def add_length(self, container: Any, name: str) -> None:
         """Guard the number of items."""
-        self.add((id(container), "length"), container.__len__, name)
+        length = len(container)
+        small = length <= 256  # only such integers are always the same object
+        read = container.__len__ if small else lambda: len(container) == length
+        self.add((id(container), "length"), read, name)
 
     def add_items(self, owner: Any, items: Callable[[], Iterable[Any]], name: str) -> list[Any]:
         """Guard all the items of a container and their order, and list them."""
@@ -79,12 +82,12 @@ class Guards:
         return next((guard for guard in reversed(self._guards.values()) if not guard.holds()), None)
 
     def settle(self, given: list[Any]) -> None:
-        """Drop the guards that the traced call broke by itself, and make the rest quick to check."""
+        """Drop the guards that the traced call broke itself, and make the rest quick to check."""
         self._guards = {place: guard for place, guard in self._guards.items() if guard.holds()}
         together = set()
         for mapping, keys in self._absent.values():  # one check for all that a dict must lack
             together |= {(id(mapping), "key", key) for key in keys}
-            self._readers.append(functools.partial(mapping.keys().isdisjoint, keys - {*mapping}))  # type: ignore[attr-defined]
+            self._readers.append(functools.partial(mapping.keys().isdisjoint, keys - {*mapping}))
             self._found.append(True)
         for place, guard in self._guards.items():
             if place not in together:
@@ -101,10 +104,10 @@ class Guards:
 
     def _describe(self, given: list[Any]) -> list[Any]:
         """Say which arguments are one object, or a tensor from outside: ``is`` can tell."""
-        first: dict[int, int] = {}
-        facts = [
-            i if i in self.tensors else first.setdefault(i, len(first)) for i in map(id, given)
-        ]
+        ids = list(map(id, given))
+        facts: list[Any] = []
+        if len(set(ids)) < len(ids) or not self.tensors.keys().isdisjoint(ids):
+            facts += [i if i in self.tensors else ids.index(i) for i in ids]
         for name in self.inspected:
             facts += [getattr(x, name, 0) for x in given if isinstance(x, Tensor)]
         return facts

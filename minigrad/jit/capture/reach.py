@@ -56,7 +56,8 @@ class Reach:
         self.refused: tuple[str, Line] | None = None
         self.functions: dict[int, list[types.FunctionType]] = {}  # by the id of their code
         self.tensors: list[Tensor] = []
-        self.attributes: set[str] = set()
+        self._attributes: set[str] = set()
+        self._library_attributes: set[str] = set()
         self._held: dict[int, tuple[Any, str]] = {}  # each object and its name, by its id
         self._owners: list[tuple[Any, str]] = []  # those that have attributes to guard
         self._waiting: deque[tuple[Any, str]] = deque()
@@ -91,12 +92,19 @@ class Reach:
 
     def add_attributes(self, attributes: Iterable[str]) -> None:
         """Let the code use these attributes on any object within reach, now or later."""
-        new = sorted(set(attributes) - self.attributes)
-        self.attributes.update(new)
-        for (owner, name), attribute in itertools.product(list(self._owners), new):
-            self.add(self.attribute(owner, attribute, name), _join(name, attribute))
+        new = sorted(set(attributes) - self._attributes)
+        self._attributes.update(new)
+        for owner, name in list(self._owners) if new else ():
+            self._take(owner, new, name)
         if not _REFLECTIVE_NAMES.isdisjoint(new):
             self.add_any_attribute()
+
+    def add_library_attributes(self, attributes: Iterable[str]) -> None:
+        """Let minigrad's own methods use these attributes, on the objects that have them."""
+        if new := set(attributes) - self._library_attributes:
+            self._library_attributes |= new
+            for owner, name in list(self._owners):
+                self._take(owner, _present(owner, new), name)
 
     def add_any_attribute(self) -> None:
         """Let the code use every attribute of every object within reach."""
@@ -112,8 +120,7 @@ class Reach:
         for namespace in [*_own_dict(owner), *map(self._namespace, classes)]:
             keys = namespace.keys()
             self.guards.add_items(keys, keys.__iter__, f"the attributes of {name or 'self'}")
-            for attribute in [key for key in namespace if not str(key).startswith("__")]:
-                self.add(self.attribute(owner, attribute, name), _join(name, attribute))
+            self._take(owner, [key for key in namespace if not str(key).startswith("__")], name)
 
     def attribute(self, owner: Any, attribute: str, name: str) -> Any:
         """Guard every place where Python would look for an attribute, and give its value."""
@@ -146,6 +153,10 @@ class Reach:
             self.add(x, path)
         return UNSEEN
 
+    def _take(self, owner: Any, attributes: list[str], name: str) -> None:
+        for attribute in attributes:
+            self.add(self.attribute(owner, attribute, name), _join(name, attribute))
+
     def _in_class(self, kind: type, attribute: str, path: str) -> Any:
         if _is_fixed(kind):
             return vars(kind).get(attribute, MISSING)
@@ -156,16 +167,18 @@ class Reach:
         return self._namespaces.setdefault(id(kind), vars(kind))
 
     def _guard_layout(self, owner: Any, name: str) -> None:
-        """Even an object's class and its ``__dict__`` can be replaced."""
+        """Even an object's class, its bases and its ``__dict__`` can be replaced."""
         if trust.native_base(owner) is object and not trust.is_trusted(type(owner).__module__):
             self.guards.add((id(owner), "class"), functools.partial(type, owner), name)
+            self.guards.add_attribute(type(owner), "__mro__", name)
             if _own_dict(owner):
                 read = functools.partial(object.__getattribute__, owner, "__dict__")
                 self.guards.add((id(owner), "attribute", "__dict__"), read, name)
 
     def _open(self, thing: Any, name: str) -> None:
         """Guard what an object gives away without any attribute being named."""
-        kind, base = type(thing), trust.native_base(thing)
+        kind: type = type(thing)
+        base = trust.native_base(thing)
         if any(thing is x or kind is x for x in _REFLECTIVE):
             self.add_any_attribute()
         elif base in _MAPPINGS or base in _COLLECTIONS:
@@ -195,6 +208,8 @@ class Reach:
         self._items += base.__len__(thing)
         if self._items > MOST_ITEMS:
             self.refuse(f"{name}: over {MOST_ITEMS} items to check (pass in what is needed of it)")
+        elif type(thing) in (dict, list) and not thing:  # as most layers' hooks are
+            self.guards.add_length(thing, name)
         elif base in _MAPPINGS:
             pairs = functools.partial(_keys_and_values, base, thing)
             items = self.guards.add_items(thing, pairs, name)
@@ -242,8 +257,9 @@ class Reach:
                 self.add(namespace.get("__getattr__") or namespace.get("__wrapped__"), name)
         if self._any_attribute or library == "numpy":  # numpy's code is not followed
             self.add_all_of(thing, name)
-        for attribute in sorted(self.attributes):
-            self.add(self.attribute(thing, attribute, name), _join(name, attribute))
+        self._take(
+            thing, sorted(self._attributes) + _present(thing, self._library_attributes), name
+        )
 
     def _open_special_methods(self, kind: type) -> None:
         namespace = self._namespace(kind)
@@ -287,6 +303,15 @@ def _own_dict(owner: Any) -> list[dict[str, Any]]:
     """List an object's ``__dict__``, if it has one and is no class."""
     has_one = type(owner).__dictoffset__ and not issubclass(type(owner), type)
     return [object.__getattribute__(owner, "__dict__")] if has_one else []
+
+
+def _present(owner: Any, attributes: set[str]) -> list[str]:
+    """Pick the attributes that an object has, if it inherits any code from minigrad."""
+    classes = _classes(owner)
+    if not any(trust.is_trusted(c.__module__) for c in classes):
+        return []
+    namespaces = [*_own_dict(owner), *map(vars, classes)]
+    return sorted({key for namespace in namespaces for key in namespace.keys() & attributes})
 
 
 def _read_slot(slot: Any, owner: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import functools
 import importlib.util
+import re
 import sys
 import types
 from typing import Any, NamedTuple
@@ -74,6 +75,13 @@ class Reads:
                 self._reach.add(value, name)
         return Found()
 
+    def _use_whole(self, *values: Found) -> Found:
+        """``==`` and ``str`` read all of a SimpleNamespace, and no line of Python shows it."""
+        for value, name in values:
+            if name is not None and type(value) is types.SimpleNamespace:
+                self._reach.add_all_of(value, name)
+        return self._use(*values)
+
     def _value(self, expression: Expression, frame: types.FrameType) -> Found:
         kind, word, parts = expression
         if kind == "call":
@@ -95,7 +103,7 @@ class Reads:
                 name = importlib.util.resolve_name(word, frame.f_globals.get("__package__") or "_")
                 self._imports += [name, trust.package(name)]
                 self.finish_imports()
-        return self._use(*values)
+        return self._use_whole(*values)
 
     def _local(self, variable: str, frame: types.FrameType) -> Found:
         value = frame.f_locals.get(variable, MISSING)
@@ -132,6 +140,9 @@ class Reads:
         owner = self._value(callee.parts[0], frame)
         if owner.value is object and callee.word in ("__getattribute__", "__setattr__"):
             return self._call_function(Found(getattr), arguments, frame)
+        if type(owner.value) is str and callee.word in ("format", "format_map"):
+            for field in re.findall(r"{([^{}:!]*)", owner.value):  # as in "{0.rate}"
+                self._reach.add_attributes(re.findall(r"\.(\w+)", field))
         if owner.name is not None and arguments:
             if type(owner.value) is list and callee.word == "append":
                 log = owner.value, len(owner.value), owner.name, self._guards.line
@@ -148,6 +159,8 @@ class Reads:
         called, first = function.value, arguments[0] if arguments else Found()
         if called is globals:
             return Found(frame.f_globals, "globals()")
+        if called is str or called is repr:
+            return self._use_whole(*arguments)
         if called is vars and arguments:
             return self._attribute(first, "__dict__")
         if called is len and first.name is not None and type(first.value) in (list, dict, set):

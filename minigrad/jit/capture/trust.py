@@ -76,6 +76,8 @@ def is_pure(thing: Any) -> bool:
     """Tell whether a thing is a function or a class that depends on its arguments alone."""
     if not callable(thing):
         return False
+    if package(type(thing).__module__) == "numba":  # it froze its globals when it was compiled
+        return True
     module = module_of(thing)
     if package(module) in ("builtins", "numpy") and getattr(thing, "__name__", "") in _IMPURE:
         return False
@@ -94,14 +96,15 @@ def is_immutable(thing: Any) -> bool:
 def is_native(kind: type) -> bool:
     """Tell whether a class is written in C, and so may keep state outside its attributes."""
     made_at_run_time, frozen = kind.__flags__ & 1 << 9, kind.__flags__ & 1 << 8
+    if frozen or not made_at_run_time:
+        return True
     compiled = (types.WrapperDescriptorType, types.MethodDescriptorType)
-    methods = [x for x in vars(kind).values() if type(x) in compiled and x.__objclass__ is kind]
-    return bool(methods or frozen or not made_at_run_time)
+    return any(type(x) in compiled and x.__objclass__ is kind for x in vars(kind).values())
 
 
 def native_base(thing: Any) -> type:
     """Find the C class that lays an object out. For most Python classes, that is ``object``."""
-    classes = [c for c in type(thing).__mro__ if c.__module__ != "typing"]
+    classes: list[type] = [c for c in type(thing).__mro__ if c.__module__ != "typing"]
     return tuple if tuple in classes else next(filter(is_native, classes))
 
 
