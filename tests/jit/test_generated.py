@@ -15,7 +15,7 @@ HOLDERS = [
     ("type('C', (), dict(t={}))()", "@.t"),
     ("holding(types.ModuleType('m'), {})", "@.t"),
     ("holding(nn.Tanh(), {})", "@.t"),
-    ("holding(lambda: 0, {})", "@.t"),
+    ("holding(Box(), {})", "@.t"),
     ("N(t={})", "vars(@)['t']"),
     ("dict(k={})", "@['k']"),
     ("{{(1, 2): {}}}", "@[1, 2]"),
