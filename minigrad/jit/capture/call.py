@@ -22,7 +22,7 @@ from minigrad.jit.capture.arguments import (
     plain_values,
     unflatten,
 )
-from minigrad.jit.capture.follower import Follower, users_line
+from minigrad.jit.capture.follower import Follower, line_of
 from minigrad.jit.capture.guards import Guards, Line
 from minigrad.jit.capture.reach import Reach
 from minigrad.jit.capture.tracer import Tracer
@@ -243,4 +243,4 @@ class Capture(Tracer):
 
 
 def _here() -> Line:
-    return users_line(inspect.currentframe())
+    return line_of(inspect.currentframe())

@@ -111,7 +111,7 @@ class Follower:
         self.reads.finish_imports()
         code = frame.f_code
         if event == "line":
-            self._reach.guards.line = users_line(frame)
+            self._reach.guards.line = line_of(frame)
             self.reads.line(frame, expressions)
         elif event == "return" and code.co_flags & inspect.CO_GENERATOR:
             managed = frame.f_back and frame.f_back.f_code.co_name == "__enter__"
@@ -135,13 +135,13 @@ class Follower:
         elif standard and not wanted:
             return False
         self._inner |= {id(x): x for x in code.co_consts if isinstance(x, CodeType)}
-        self._reach.guards.line = users_line(frame)
+        self._reach.guards.line = line_of(frame)
         for function in [f for f in functions if f not in self._entered]:
             self._entered.add(function)
             self.reads.enter(function)
         generic = code.co_qualname.startswith("_GeneratorContextManager")
         if code.co_name == "__exit__" and not generic and bytecode.may_return_true(code):
-            self._reach.guards.line = users_line(caller)
+            self._reach.guards.line = line_of(caller)
             self._reach.refuse(_EXCEPT)
         return True
 
@@ -150,7 +150,7 @@ class Follower:
             for frame in self._frames:
                 caught = frame.f_lasti in bytecode.tried(frame.f_code)
                 if caught and not trust.is_standard(frame.f_globals.get("__name__")):
-                    self._reach.guards.line = users_line(frame)
+                    self._reach.guards.line = line_of(frame)
                     self._reach.refuse(_EXCEPT)
         elif code.co_varnames[:1] == ("self",) and _LAYERS.match(module):
             self._reach.add_library_attributes(bytecode.attribute_names(code))
@@ -172,7 +172,7 @@ class Follower:
         return found
 
 
-def users_line(frame: FrameType | None) -> Line:
+def line_of(frame: FrameType | None) -> Line:
     """Find the innermost running line that belongs to neither Python nor a library of ours."""
     assert frame is not None
     while frame.f_back and _is_library(frame.f_globals.get("__name__")):

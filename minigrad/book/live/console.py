@@ -1,0 +1,192 @@
+"""Run a reader's code, and report what happens. A local kernel and the browser both use this.
+
+A run is told as events, each a dictionary with a ``kind`` and a ``text``:
+
+- ``out`` and ``err`` are what was printed, ``error`` is a traceback, and ``picture`` is SVG;
+- ``cut`` says that there was too much, and ``missing`` names what this Python lacks;
+- ``end`` comes last, with ``done``, ``failed``, ``stopped`` or ``unable``.
+"""
+
+import contextlib
+import functools
+import importlib.util
+import io
+import json
+import os
+import sys
+import tempfile
+import traceback
+import types
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from minigrad._executor import NO_KEYBOARD, OWN_FILES, Executor, Mode
+from minigrad.doctools.run.isolation import isolated
+from minigrad.doctools.run.needs import is_here
+
+TEXT_LIMIT = 100_000  # characters from one run
+PICTURE_LIMIT = 20_000_000  # characters of SVG from one run
+MEDIA_TYPE = "application/vnd.minigrad.event+json"
+
+Emit = Callable[[str, str], object]
+
+_OURS = (__file__, *OWN_FILES)
+_LIBRARIES = str(Path(__file__).parents[3]) + os.sep
+
+
+class _Stream(io.TextIOBase):
+    """Stands in for stdout or stderr."""
+
+    encoding = "utf-8"
+
+    def __init__(self, send: Callable[[str], object]) -> None:
+        self._send = send
+
+    def write(self, text: str) -> int:
+        if not isinstance(text, str):
+            raise TypeError(f"write() takes a str, not {type(text).__name__}")
+        self._send(text.encode(errors="backslashreplace").decode())
+        return len(text)
+
+    def close(self) -> None:
+        """Stay open for the next run."""
+
+
+class Console:
+    """The namespace of one page."""
+
+    def __init__(self, emit: Emit) -> None:
+        self._emit = emit
+        self._page = Executor(show=self._show)
+        self._room: dict[str, int] = {}
+        self._streams = [_Stream(functools.partial(self._send, kind)) for kind in ("out", "err")]
+        self._set_up_matplotlib()
+
+    def run(self, request: str) -> None:
+        """Run a `Cell`, given as JSON."""
+        cell = json.loads(request)
+        self._room = {"text": TEXT_LIMIT, "picture": PICTURE_LIMIT}
+        if missing := [need for need in cell["needs"] if not is_here(need)]:
+            self._emit("missing", ", ".join(missing))
+            self._emit("end", "unable")
+            return
+        executor = Executor(show=self._show) if cell["alone"] else self._page
+        place = _scratch() if cell["alone"] else contextlib.nullcontext()
+        with place, executor.active(*self._streams):
+            ending = self._execute(cell, executor)
+            self._attempt(self._show_figures)
+        self._emit("end", ending)
+
+    def _execute(self, cell: dict[str, Any], executor: Executor) -> str:
+        name = f"<example {cell['number']}>"
+        mode: Mode = "prompt" if cell["echoes"] else "cell"
+        units: list[types.CodeType] = []
+        ending = self._attempt(lambda: units.extend(executor.compile(cell["code"], name, mode)))
+        if ending != "done":
+            return ending
+        for unit in units:
+            ending = self._attempt(functools.partial(self._evaluate, unit, executor))
+            if ending == "stopped" or (ending == "failed" and not cell["raises"]):
+                return ending
+        return "done"
+
+    def _evaluate(self, unit: types.CodeType, executor: Executor) -> None:
+        if _is_picture(value := executor.run(unit)):  # a picture shows wherever it stands
+            self._show(value)
+
+    def _attempt(self, step: Callable[[], object]) -> str:
+        try:
+            step()
+        except BaseException as error:  # even sys.exit must end no more than the run
+            if isinstance(error, EOFError):
+                error.add_note(NO_KEYBOARD)
+            self._emit("error", _describe(error))
+            if isinstance(error, ModuleNotFoundError) and error.name:
+                self._emit("missing", error.name.partition(".")[0])
+            return "stopped" if isinstance(error, KeyboardInterrupt) else "failed"
+        return "done"
+
+    def _show(self, value: Any) -> None:
+        if _is_picture(value):
+            self._send("picture", str(value._repr_svg_()))
+        elif not _is_part_of_a_plot(value):
+            print(repr(value))
+
+    def _send(self, kind: str, text: str) -> None:
+        """A loop that prints for ever must not fill the page."""
+        sort = "picture" if kind == "picture" else "text"
+        room = self._room[sort]
+        self._room[sort] -= len(text)
+        if len(text) <= room:
+            self._emit(kind, text)
+        elif room >= 0:
+            if sort == "text":
+                self._emit(kind, text[:room])
+            self._emit("cut", "")
+
+    def _set_up_matplotlib(self) -> None:
+        if importlib.util.find_spec("matplotlib"):
+            import matplotlib.pyplot as plt
+
+            from minigrad.doctools.run.figures import STYLE
+
+            plt.switch_backend("agg")
+            plt.rcParams.update(STYLE)
+            vars(plt)["show"] = lambda *_, **__: self._show_figures()
+
+    def _show_figures(self) -> None:
+        plt = sys.modules.get("matplotlib.pyplot")
+        if plt is None:
+            return
+        try:
+            for number in plt.get_fignums():
+                plt.figure(number).savefig(file := io.StringIO(), format="svg", dpi=144)
+                self._send("picture", file.getvalue())
+        finally:
+            plt.close("all")
+
+
+@functools.cache
+def in_kernel() -> Console:
+    """The console of a Jupyter kernel. Text takes its streams, which send it in batches."""
+    streams = {"out": sys.stdout, "err": sys.stderr}
+    unsent: set[str] = set()
+    publish = importlib.import_module("IPython.display").publish_display_data
+
+    def emit(kind: str, text: str) -> None:
+        for other in unsent - {kind}:  # which keeps the order
+            streams[other].flush()
+            unsent.remove(other)
+        if kind in streams:
+            streams[kind].write(text)
+            unsent.add(kind)
+        else:
+            publish({MEDIA_TYPE: {"kind": kind, "text": text}})
+
+    return Console(emit)
+
+
+@contextlib.contextmanager
+def _scratch() -> Iterator[None]:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, isolated(Path(folder)):
+        yield
+
+
+def _is_picture(value: object) -> bool:
+    return hasattr(type(value), "_repr_svg_")
+
+
+def _is_part_of_a_plot(value: object) -> bool:
+    """What ``plt.plot`` and the like return. The figure says it better."""
+    first = value[0] if type(value) in (list, tuple) and value else value  # type: ignore[index]
+    return type(first).__module__.startswith("matplotlib.")
+
+
+def _describe(error: BaseException) -> str:
+    """Give the traceback without the frames that ran the code, and with short paths."""
+    report = traceback.TracebackException.from_exception(error)
+    report.stack[:] = [frame for frame in report.stack if frame.filename not in _OURS]
+    text = "".join(report.format()).replace(f'File "{_LIBRARIES}', 'File "')
+    text, half = text.encode(errors="backslashreplace").decode(), TEXT_LIMIT // 2
+    return text if len(text) <= TEXT_LIMIT else f"{text[:half]}\n...\n{text[-half:]}"
