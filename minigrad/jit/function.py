@@ -7,6 +7,7 @@ import numpy as np
 
 from minigrad import ops
 from minigrad._base.variable import wrap
+from minigrad.autograd import views
 from minigrad.autograd.mode import mode, no_grad
 from minigrad.autograd.op import Gradients, Op
 from minigrad.jit.capture.arguments import unflatten
@@ -58,7 +59,7 @@ class CompiledFunction:
         inputs = given + self._captured
         if not any(self._tracked):
             arrays = self._forward(*[x._data if isinstance(x, Tensor) else x for x in inputs])
-            return unflatten(self._outline, map(wrap, arrays))
+            return self._untracked(arrays, inputs)
         for i in self._unguarded:
             inputs[i] = [inputs[i]._data]
         *outputs, _ = (op or self._op).run(inputs, {})
@@ -68,12 +69,20 @@ class CompiledFunction:
 
     def first_result(self, capture: Capture, given: list[Any], eager: Any) -> Any:
         """Hand over what the traced call computed, as if the program had. It must not run twice."""
-        if not any(self._tracked):
-            return eager
         arrays = [capture.arrays[y] for y in self._outputs]
+        if not any(self._tracked):
+            return self._untracked(arrays, given + self._captured)
         saved = [capture.arrays[x] for x in self._saved]
         box = [(*arrays, saved)]  # emptied by the op, so that freeing its node frees the arrays
         return self(given, Op(self._op.name, lambda *inputs: box.pop(), self._backward))
+
+    def _untracked(self, arrays: list[Any], inputs: list[Any]) -> Any:
+        """Make tensors with no node. A later write must still know which are views of inputs."""
+        outputs = list(map(wrap, arrays))
+        for i, y in enumerate(outputs):
+            if y._data.base is not None:
+                views.link(y, self._op, inputs, {}, i)
+        return unflatten(self._outline, iter(outputs))
 
     def _run(self, *arrays: Any) -> tuple[Any, ...]:
         outputs, saved = self._forward(*[a[0] if type(a) is list else a for a in arrays])

@@ -348,3 +348,11 @@ def test_misuse():
         to_static(nn.Linear)
     with pytest.raises(RuntimeError, match="call it once"):
         to_static(mg.exp).code  # noqa: B018
+
+
+def test_a_recorded_write_to_a_returned_view_is_refused():
+    flat = to_static(lambda x: x.reshape([-1]))
+    for _ in range(2):
+        x = mg.ones([1, 2])
+        with pytest.raises(RuntimeError, match="shares its memory"):
+            flat(x)[0] = leaf(0.0)
