@@ -23,6 +23,8 @@ def flatten(nest: Any, arrays: list[Any], kinds: Any = (Tensor, np.ndarray)) -> 
         arrays.append(nest)
         return _ARRAY
     if type(nest) is dict:
+        if not nest:  # as the keyword arguments mostly are
+            return dict, [], []
         keys = [(type(key), key) for key in nest]
         return dict, keys, [flatten(x, arrays, kinds) for x in nest.values()]
     if _is_sequence(nest):

@@ -1,6 +1,7 @@
 """Guards: checks, made before each call, that what a trace has read is still the same."""
 
 import functools
+import itertools
 import operator
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, NamedTuple, TypeAlias
@@ -36,8 +37,8 @@ class Guards:
         self.inspected: list[str] = []  # what the code asks of tensors, and the key does not tell
         self._guards: dict[Hashable, Guard] = {}
         self._absent: dict[int, tuple[Mapping[Any, Any], set[Any]]] = {}
-        self._readers: list[Callable[[], Any]] = []
-        self._found: list[Any] = []
+        # By the function that reads them: its arguments for each guard, and what it must return.
+        self._batches: dict[Callable[..., Any], tuple[list[Any], list[Any]]] = {}
         self._arguments: list[Any] = []
 
     def add(self, place: Hashable, read: Callable[[], Any], name: str) -> Any:
@@ -52,7 +53,7 @@ class Guards:
         place = id(mapping), "key", key
         if place not in self._guards and key not in mapping:
             self._absent.setdefault(id(mapping), (mapping, set()))[1].add(key)
-        return self.add(place, functools.partial(mapping.get, key, MISSING), name)
+        return self.add(place, functools.partial(type(mapping).get, mapping, key, MISSING), name)
 
     def add_attribute(self, owner: Any, attribute: str, name: str) -> Any:
         """Guard an attribute that can be read without running any Python."""
@@ -63,7 +64,7 @@ class Guards:
         """Guard the number of items."""
         length = len(container)
         small = length <= 256  # only such integers are always the same object
-        read = container.__len__ if small else lambda: len(container) == length
+        read = functools.partial(len, container) if small else lambda: len(container) == length
         self.add((id(container), "length"), read, name)
 
     def add_items(self, owner: Any, items: Callable[[], Iterable[Any]], name: str) -> list[Any]:
@@ -84,23 +85,29 @@ class Guards:
     def settle(self, given: list[Any]) -> None:
         """Drop the guards that the traced call broke itself, and make the rest quick to check."""
         self._guards = {place: guard for place, guard in self._guards.items() if guard.holds()}
-        together = set()
         for mapping, keys in self._absent.values():  # one check for all that a dict must lack
-            together |= {(id(mapping), "key", key) for key in keys}
-            self._readers.append(functools.partial(mapping.keys().isdisjoint, keys - {*mapping}))
-            self._found.append(True)
+            view: Any = mapping.keys()
+            self._batch(functools.partial(type(view).isdisjoint, view, keys - view), True)
+        absent = {(i, "key", key) for i, (_, keys) in self._absent.items() for key in keys}
         for place, guard in self._guards.items():
-            if place not in together:
-                self._readers.append(guard.read)
-                self._found.append(guard.found)
+            if place not in absent:
+                self._batch(guard.read, guard.found)
         self._arguments = self._describe(given)
 
     def hold(self, given: list[Any]) -> bool:
         """Tell whether the trace is right for a call with these arrays."""
         if self._describe(given) != self._arguments:
             return False
-        identical = all(map(operator.is_, map(operator.call, self._readers), self._found))
-        return identical or self.changed() is None
+        for function, (arguments, found) in self._batches.items():
+            if not all(map(operator.is_, itertools.starmap(function, arguments), found)):
+                return self.changed() is None
+        return True
+
+    def _batch(self, read: Any, found: Any) -> None:
+        call = read if type(read) is functools.partial else functools.partial(operator.call, read)
+        arguments, results = self._batches.setdefault(call.func, ([], []))
+        arguments.append(call.args)
+        results.append(found)
 
     def _describe(self, given: list[Any]) -> list[Any]:
         """Say which arguments are one object, or a tensor from outside: ``is`` can tell."""

@@ -39,7 +39,7 @@ _WRAPPERS: dict[type, tuple[str, ...]] = {  # C objects that never change what t
     functools.partial: ("func", "args", "keywords"),
     slice: ("start", "stop", "step"),
 }
-_CACHES = ("_watched", "_packer")  # what our layers note down to save time; no result depends on it
+_CACHES = {"_watched", "_packer"}  # what our layers note down to save time; no result depends on it
 # With one of these in hand, code can get at attributes that it does not name.
 _REFLECTIVE = (getattr, hasattr, setattr, delattr, vars, operator.attrgetter, operator.methodcaller)
 _REFLECTIVE_NAMES = {
@@ -311,7 +311,9 @@ def _present(owner: Any, attributes: set[str]) -> list[str]:
     if not any(trust.is_trusted(c.__module__) for c in classes):
         return []
     namespaces = [*_own_dict(owner), *map(vars, classes)]
-    return sorted({key for namespace in namespaces for key in namespace.keys() & attributes})
+    return sorted(
+        {key for namespace in namespaces for key in namespace.keys() & attributes} - _CACHES
+    )
 
 
 def _read_slot(slot: Any, owner: Any) -> Any:
