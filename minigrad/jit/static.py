@@ -15,7 +15,6 @@ from minigrad import device
 from minigrad._base import dtypes
 from minigrad._base.caller import users_line
 from minigrad.autograd.mode import mode
-from minigrad.autograd.observer import note_call
 from minigrad.jit.capture.arguments import describe, flatten, name_arrays
 from minigrad.jit.capture.call import Capture
 from minigrad.jit.capture.guards import Guards
@@ -24,6 +23,7 @@ from minigrad.jit.function import CompiledFunction
 from minigrad.jit.training import BuildStrategy, CompiledStep, LossFinder, finish_eagerly
 from minigrad.nn.layer import Layer
 from minigrad.tensor import Tensor
+from minigrad_kernels import backends
 
 MOST_TRACES = 32
 
@@ -80,14 +80,12 @@ class StaticFunction:
         optimizer = strategy._optimizer if strategy and mode.recording else None
         training = strategy if optimizer else None
         if mode.observers:  # another trace, or detect_anomaly, wants to see each op
-            note_call(self._function)
             return self._eagerly(training, args, kwargs)
         given: list[Any] = []
         arguments = self._with_lengths_as_array(args, kwargs)
-        settings = mode.recording, optimizer, device.get_device(), dtypes.to_dtype(None)
-        key = settings, flatten(arguments, given), list(map(describe, given))
+        key = _settings(), optimizer, flatten(arguments, given), list(map(describe, given))
         for entry in tuple(self._entries):
-            if entry.key == key and entry.guards.holds():
+            if entry.key == key and entry.guards.hold(given):
                 self._use(entry)
                 if entry.program is None:
                     return self._eagerly(training, args, kwargs)
@@ -137,6 +135,8 @@ class StaticFunction:
         with finder if training else contextlib.nullcontext():
             names = name_arrays(self._parameters, *arguments)
             result = capture.run(self._function, arguments, names)
+        if _settings() != key[0]:
+            capture.graph_break("a change to minigrad's settings (make it outside)")
         program: CompiledFunction | CompiledStep | None = None
         if training:
             _check_whole_step(capture, given)
@@ -144,9 +144,9 @@ class StaticFunction:
         elif not capture.failed:
             program = CompiledFunction(self._name, capture, given)
         if program and not capture.failed:  # tracing backward may have met a graph break too
-            self._entries.appendleft(_Entry(key, capture.guards, program))
+            self._entries.appendleft(_Entry(key, capture.settle(given), program))
             return program.first_result(capture, given, result)
-        self._entries.appendleft(_Entry(key, capture.guards, None))
+        self._entries.appendleft(_Entry(key, capture.settle(given), None))
         return finish_eagerly(training, finder.loss(), result) if training else result
 
     def _count_a_miss(self, key: Any) -> None:
@@ -154,10 +154,11 @@ class StaticFunction:
         self._misses += 1
         if self._misses == MOST_TRACES and self._entries:
             last = self._entries[0]
-            culprit = last.guards.changed() if last.key == key else "a shape or a plain argument"
+            guard = last.guards.changed() if last.key == key else None
+            culprit = guard.name if guard else "a shape or a plain argument"
             message = (
                 f"{self._name} was traced {MOST_TRACES} times in a row, because "
-                f"{culprit or 'a variable'} keeps changing. Pass changing numbers as tensors, "
+                f"{culprit} keeps changing. Pass changing numbers as tensors, "
                 "and pad batches to a few shapes."
             )
             warnings.warn_explicit(message, UserWarning, *users_line()[:2])
@@ -171,6 +172,11 @@ class StaticFunction:
             warnings.warn_explicit(
                 f"{message}, so {self._name} runs eagerly", UserWarning, file, line
             )
+
+
+def _settings() -> tuple[Any, ...]:
+    """Give all the global state that minigrad's own functions read."""
+    return mode.recording, device.get_device(), dtypes.to_dtype(None), backends.get_backend()
 
 
 def _check_whole_step(capture: Capture, given: list[Any]) -> None:
@@ -219,21 +225,23 @@ def to_static(
     It saves the cost of tensors and graph nodes, so it pays when there are many small ops.
 
     The first call runs your Python and records its ops; later calls of the same kind run the
-    recording. A call is of a new kind when a shape, dtype, device or ``stop_gradient`` of an input
-    differs, or an argument that is no array, or a layer's mode or attribute, or a variable that
-    the function reads. Tensors, ndarrays and ``sequence_length`` are inputs. The 32 kinds used
-    last are kept. Parameters are read afresh on every call, and random ops draw afresh.
+    recording. Tensors, ndarrays and ``sequence_length`` are its inputs. Parameters are read afresh
+    on every call, and random ops draw afresh. The 32 kinds used last are kept.
 
-    Reading a value (``if x > 0``, ``item``, ``numpy``), indexing with a mask, writing in place,
-    keeping a tensor for later, assigning to an attribute or a global, numpy's random numbers,
-    hooks, PyLayer and ``create_graph`` cannot be recorded. Nor can an iterator, or a variable too
-    big to check on every call: an ndarray of over 64 KiB, or a list or dict of over 256 items. Such
-    a call runs eagerly, after one warning that names the line.
+    These are watched, and a change in one makes a new kind: the shape, dtype, device and
+    ``stop_gradient`` of each tensor; the other arguments; minigrad's settings; and each variable,
+    attribute and item that is read by a line that ran, in any function and at any depth.
+
+    What can be neither recorded nor watched is a graph break: the call runs eagerly, after one
+    warning that names the line. That is reading a value (``if x > 0``, ``item``, ``.grad``),
+    indexing with a mask, writing in place, hooks, PyLayer, ``create_graph``, an op under an
+    ``except``, keeping a tensor for later, and changing anything outside the function. So is state
+    that Python does not show (the clock, files, iterators, ``lru_cache``, other random numbers than
+    minigrad's), and using the whole of an ndarray over 64 KiB or of over 10,000 items.
 
     Note:
-        The rest of your Python runs only while tracing. So ``print`` prints once, ``append``
-        appends once, ``except`` decides once, and what the function gets from a file, the clock or
-        another thread becomes a constant.
+        ``print``, and ``append`` to a list that the function never reads, happen only while
+        tracing. What your own backward rules read is watched at the call, not at ``backward()``.
 
     Args:
         function (Callable[..., Any] | None, optional): A function, a method or a Layer. With None,

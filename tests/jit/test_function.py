@@ -285,7 +285,7 @@ def assign(x, array):
 
 
 KEPT = []
-OBSTACLES = [
+GRAPH_BREAKS = [
     lambda x, array: x if x.sum() > 0 else -x,
     lambda x, array: x * x[0].item(),
     lambda x, array: x * x.numpy(),
@@ -304,7 +304,7 @@ OBSTACLES = [
 ]
 
 
-@pytest.mark.parametrize("function", OBSTACLES)
+@pytest.mark.parametrize("function", GRAPH_BREAKS)
 def test_what_a_trace_cannot_hold(function):
     line = inspect.getsourcelines(function)[1] + 2 * (function is assign)
     static = to_static(function)
@@ -348,3 +348,11 @@ def test_misuse():
         to_static(nn.Linear)
     with pytest.raises(RuntimeError, match="call it once"):
         to_static(mg.exp).code  # noqa: B018
+
+
+def test_a_recorded_write_to_a_returned_view_is_refused():
+    flat = to_static(lambda x: x.reshape([-1]))
+    for _ in range(2):
+        x = mg.ones([1, 2])
+        with pytest.raises(RuntimeError, match="shares its memory"):
+            flat(x)[0] = leaf(0.0)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
+from minigrad._base.conversion import Shape
 from minigrad._base.dtypes import DTypeLike
 from minigrad.autograd.observer import graph_break
 from minigrad.device import to_place
@@ -22,8 +23,11 @@ def flatten(nest: Any, arrays: list[Any], kinds: Any = (Tensor, np.ndarray)) -> 
         arrays.append(nest)
         return _ARRAY
     if type(nest) is dict:
-        return dict, tuple(nest), [flatten(x, arrays, kinds) for x in nest.values()]
-    if type(nest) in (list, tuple) or hasattr(nest, "_fields"):
+        if not nest:  # as the keyword arguments mostly are
+            return dict, [], []
+        keys = [(type(key), key) for key in nest]
+        return dict, keys, [flatten(x, arrays, kinds) for x in nest.values()]
+    if _is_sequence(nest):
         return type(nest), None, [flatten(x, arrays, kinds) for x in nest]
     # The type tells 1 from True, and the text tells 0.0 from -0.0.
     return type(nest), repr(nest) if isinstance(nest, float) else None, _Same(nest)
@@ -38,8 +42,8 @@ def unflatten(outline: Any, arrays: Iterator[Any]) -> Any:
         return content.thing
     items = [unflatten(x, arrays) for x in content]
     if kind is dict:
-        return dict(zip(keys, items, strict=True))
-    return kind(items) if kind in (list, tuple) else kind(*items)
+        return {key: x for (_, key), x in zip(keys, items, strict=True)}
+    return kind(items) if kind in (list, tuple, Shape) else kind(*items)
 
 
 def plain_values(outline: Any) -> Iterator[Any]:
@@ -57,7 +61,13 @@ def items_of(nest: Any) -> list[Any]:
     """List what a list, tuple or dict holds, if ``flatten`` would look inside it."""
     if type(nest) is dict:
         return list(nest.values())
-    return list(nest) if type(nest) in (list, tuple) or hasattr(nest, "_fields") else []
+    return list(nest) if _is_sequence(nest) else []
+
+
+def _is_sequence(nest: Any) -> bool:
+    return type(nest) in (list, tuple, Shape) or (
+        isinstance(nest, tuple) and hasattr(nest, "_fields")
+    )
 
 
 def counterparts(original: Any, copy: Any) -> Iterator[tuple[Any, Any]]:
@@ -96,8 +106,8 @@ class _Same:
 def describe(x: Any) -> tuple[Any, ...]:
     """Give all that a trace may know about an input."""
     if isinstance(x, Tensor):
-        return x._data.shape, x._data.dtype, type(x._data), x._edge is None
-    return x.shape, x.dtype
+        return type(x), x._data.shape, x._data.dtype, type(x._data), x._edge is None
+    return type(x), x.shape, x.dtype
 
 
 def _by_numpy(method: Callable[..., Any]) -> Callable[..., Any]:
