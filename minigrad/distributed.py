@@ -11,6 +11,7 @@ import functools
 import os
 import sys
 import threading
+import time
 import weakref
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -19,8 +20,8 @@ import numpy as np
 
 from minigrad.autograd import reverse
 from minigrad.autograd.mode import mode
-from minigrad.autograd.op import Op
 from minigrad.nn.layer import Layer
+from minigrad.ops.effects import notify
 from minigrad.tensor import Tensor
 from minigrad_kernels.arrays import Array, to_device, to_host
 
@@ -84,6 +85,7 @@ def _abort(world: Any, show: Any, *error: Any) -> None:
     show(*error)
     sys.stdout.flush()
     sys.stderr.flush()
+    time.sleep(0.5)  # mpiexec drops whatever it has not yet read when the job is aborted
     world.Abort(1)
 
 
@@ -264,15 +266,8 @@ def no_averaging() -> Iterator[None]:
         _thread.paused = False
 
 
-def _expect_backward(wrapper: "DataParallel") -> tuple[()]:
-    wrapper._listen()  # again, in case this is a copy
-    _called.add(wrapper)
-    return ()
-
-
 _thread = threading.local()
 _called: "weakref.WeakSet[DataParallel]" = weakref.WeakSet()  # since their last exchange
-_expect = Op("expect_backward", _expect_backward, effect=True)  # an op, so that a trace repeats it
 
 
 class DataParallel(Layer):
@@ -312,13 +307,17 @@ class DataParallel(Layer):
             broadcast(x, src=0)
         self._listen()
 
+    def _expect_backward(self) -> None:
+        self._listen()  # again, in case this is a copy
+        _called.add(self)
+
     def _listen(self) -> None:
         if _world():
             reverse.after_backward[self] = type(self)._after_backward
 
     def forward(self, *inputs: Any, **kwargs: Any) -> Any:
         if _world() and mode.recording:
-            _expect(wrapper=self)
+            notify(listener=self._expect_backward)
         return self._layers(*inputs, **kwargs)
 
     def _after_backward(self, reached: list[Tensor]) -> None:

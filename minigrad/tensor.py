@@ -172,6 +172,10 @@ class Tensor(Variable, _hints.Hinted, names="Tensor", methods=True):
         graph_break("reading a tensor's value", self)
         return to_host(self._data)
 
+    @property
+    def _is_shared(self) -> bool:
+        return views.is_shared(self)
+
     def _rebind(self, array: Array, what: str) -> None:
         """Stay the same object, but hold another array. Earlier nodes keep the old one."""
         graph_break(what, self)

@@ -1,5 +1,6 @@
 """No conversion changes a value, or drops a gradient or a mask, without a word."""
 
+import collections
 import math
 import warnings
 
@@ -76,6 +77,8 @@ def test_integers_keep_their_values_beside_a_number(device):
     [
         mg.to_tensor,
         lambda a: mg.to_tensor([[a]]),
+        lambda a: mg.to_tensor(collections.deque([a])),
+        lambda a: mg.to_tensor(type("Column", (), {"__array__": lambda *_, **__: a})()),
         lambda a: mg.ones([2]) * a,
         lambda a: assign(mg.ones([1, 2]), a),
         lambda a: F.mse_loss(mg.ones([2]), a),

@@ -54,11 +54,11 @@ def cross_entropy(logits: Array, labels: Array) -> tuple[Array, Array]:
     if logits.size >= WORTH_COMPILING and (kernels := _compiled(logits)):
         loss, softmax = kernels.cross_entropy(logits, labels)
         return loss, softmax
-    shifted = logits - np.max(logits, axis=1, keepdims=True)
+    shifted = logits - logits.max(axis=1, keepdims=True)
     softmax = np.exp(shifted)
     total = sums.total(softmax, (1,), keepdims=False)
     softmax /= total[:, None]
-    return np.log(total) - np.take_along_axis(shifted, labels[:, None], axis=1)[:, 0], softmax
+    return np.log(total) - shifted[np.arange(len(labels)), labels], softmax
 
 
 def cross_entropy_backward(dloss: Array, softmax: Array, labels: Array) -> Array:

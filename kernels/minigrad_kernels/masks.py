@@ -4,7 +4,7 @@ import numpy as np
 
 from minigrad_kernels.arrays import Array
 
-_BITS = {4: np.dtype(np.int32), 8: np.dtype(np.int64)}
+_BITS = {4: "int32", 8: "int64"}
 
 
 def select(mask: Array, values: Array) -> Array:

@@ -15,20 +15,21 @@ SHORT = 128  # numpy's own pairwise sum adds so many in a row
 
 def total(x: Array, axis: tuple[int, ...], keepdims: bool) -> Array:
     """Add up elements, as ``x.sum`` does."""
-    if x.size <= SHORT or x.dtype != np.float32 or _in_a_row(x, axis) <= SHORT:
+    count = 1
+    for i in axis:
+        count *= x.shape[i]
+    if count <= SHORT or x.dtype != np.float32 or count <= SHORT * _added_in_pairs(x, axis):
         return x.sum(axis=axis, keepdims=keepdims)
     return x.sum(axis=axis, dtype=np.float64, keepdims=keepdims).astype(np.float32)
 
 
-def _in_a_row(x: Array, axis: tuple[int, ...]) -> int:
-    """Count the partial sums that numpy would add one by one, at most."""
-    count, block = math.prod([x.shape[i] for i in axis]), x.itemsize
-    if count <= SHORT:
-        return count
+def _added_in_pairs(x: Array, axis: tuple[int, ...]) -> int:
+    """Count the terms of each sum that lie side by side in memory."""
+    count = 1
     for stride, i in sorted([(abs(s), i) for i, s in enumerate(x.strides) if x.shape[i] > 1]):
-        if i not in axis or stride != block:
+        if i not in axis or stride != count * x.itemsize:
             break
-        count, block = count // x.shape[i], block * x.shape[i]
+        count *= x.shape[i]
     return count
 
 

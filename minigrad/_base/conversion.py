@@ -1,6 +1,7 @@
 """Read Python data as an array, and show an array as text."""
 
 import sys
+from collections import deque
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
@@ -16,14 +17,15 @@ T = TypeVar("T")
 def to_array(data: Any, dtype: DTypeLike | None) -> np.ndarray[Any, Any]:
     """Copy numbers, nested lists or an ndarray into a new array of a supported dtype."""
     try:
-        array = np.array(data, order="C")
+        array: np.ndarray[Any, Any] = np.array(data, order="C", subok=True)
     except ValueError as error:
         if "inhomogeneous" not in str(error):
             raise
         raise ValueError(
             "the lists are ragged: all rows of a tensor have one length. Pad the shorter ones."
         ) from None
-    _refuse_masks(data)
+    _refuse_masks([data, array])
+    array = np.asarray(array)
     if array.dtype.kind not in "biuf":
         found = {"U": "strings", "S": "bytes", "c": "complex numbers"}.get(array.dtype.kind)
         raise TypeError(f"a tensor holds real numbers, not {found or type(data).__name__}")
@@ -57,7 +59,7 @@ def find(data: Any, kind: type[T]) -> Iterator[T]:
     """Go through the things of one kind in nested lists, without a step for each plain number."""
     if isinstance(data, kind):
         yield data
-    elif isinstance(data, (list, tuple)) and not set(map(type, data)) <= {float, int, bool}:
+    elif isinstance(data, (list, tuple, deque)) and not set(map(type, data)) <= {float, int, bool}:
         for item in data:
             yield from find(item, kind)
 

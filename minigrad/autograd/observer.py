@@ -39,6 +39,9 @@ class Observer:
         """
         self._saw_graph_break(what, None)
 
+    def _saw_unshared(self, x: Tensor) -> None:
+        """``x += y`` has made a new tensor, only because nothing else shares the memory of x."""
+
     def _around_vjp(self, node: Node, grads: Gradients, run: Callable[[], Gradients]) -> Gradients:
         """The walk has reached a node. ``run`` turns ``grads`` into its inputs' gradients."""
         return run()

@@ -49,12 +49,13 @@ def trim(node: Node, op: Op) -> None:
     """Drop the large float arrays that no gradient of this node is computed from."""
     tiny = op.kind == "elementwise" and node.outputs[0].size <= SMALL  # and so are its inputs
     if op.reads is not None and not tiny:
-        for i, array in enumerate(node.inputs):
-            if getattr(array, "size", 0) > SMALL and _is_unread(array, i, node, op.reads):
-                node.inputs[i] = Dropped(array)
-        for i, array in enumerate(node.outputs):
-            if array.size > SMALL and _is_unread(array, OUTPUT, node, op.reads):
-                node.outputs[i] = Dropped(array)
+        read = [position for i in node.edges for position in op.reads.get(i, ())]
+        for i, x in enumerate(node.inputs):
+            if i not in read and getattr(x, "size", 0) > SMALL and x.dtype.kind == "f":
+                node.inputs[i] = Dropped(x)
+        for i, y in enumerate(() if OUTPUT in read else node.outputs):
+            if y.size > SMALL:
+                node.outputs[i] = Dropped(y)
     if _rewritten:
         node.inputs, node.outputs = map(_copy_slivers, (node.inputs, node.outputs))
 
@@ -72,13 +73,6 @@ def _copy_slivers(values: list[Any]) -> list[Any]:
         x.copy() if base is not None and id(base) in _rewritten and 2 * x.size <= base.size else x
         for x, base in zip(values, bases, strict=True)
     ]
-
-
-def _is_unread(array: Array, position: int, node: Node, reads: Reads) -> bool:
-    for i in node.edges:
-        if position in reads.get(i, ()):
-            return False
-    return bool(array.dtype.kind == "f")
 
 
 def alive(values: Iterable[Any]) -> list[Array]:

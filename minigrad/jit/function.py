@@ -10,12 +10,13 @@ from minigrad._base.variable import wrap
 from minigrad.autograd import views
 from minigrad.autograd.mode import mode, no_grad
 from minigrad.autograd.op import Gradients, Op
-from minigrad.jit.capture.arguments import unflatten
+from minigrad.jit.capture.arguments import StandIn, unflatten
 from minigrad.jit.capture.call import Capture
 from minigrad.jit.capture.tracer import Tracer, differentiate, new_leaves
 from minigrad.jit.codegen import Module
 from minigrad.jit.passes import prune
 from minigrad.tensor import Tensor
+from minigrad_kernels.arrays import storage_of
 
 
 class CompiledFunction:
@@ -40,6 +41,8 @@ class CompiledFunction:
             "forward", self._inputs, capture.steps, results, capture.constants, capture.apart
         )
         self._op = Op(name, self._run, self._backward)
+        arrays = [capture.arrays[x] for x in (*self._inputs, *self._outputs)]
+        self._overlaps = _overlaps(arrays, len(self._inputs))
         self._backwards: dict[tuple[Any, ...], Callable[..., Any]] = {}
         if roots:
             self._dry_run_backward(capture, inputs)
@@ -59,29 +62,28 @@ class CompiledFunction:
         inputs = given + self._captured
         if not any(self._tracked):
             arrays = self._forward(*[x._data if isinstance(x, Tensor) else x for x in inputs])
-            return self._untracked(arrays, inputs)
+            return self._result(list(map(wrap, arrays)), inputs)
         for i in self._unguarded:
             inputs[i] = [inputs[i]._data]
         *outputs, _ = (op or self._op).run(inputs, {})
         for y, tracked in zip(outputs, self._tracked, strict=True):
             y.stop_gradient = not tracked
-        return unflatten(self._outline, iter(outputs))
+        return self._result(outputs, inputs)
 
     def first_result(self, capture: Capture, given: list[Any], eager: Any) -> Any:
         """Hand over what the traced call computed, as if the program had. It must not run twice."""
         arrays = [capture.arrays[y] for y in self._outputs]
         if not any(self._tracked):
-            return self._untracked(arrays, given + self._captured)
+            return self._result(list(map(wrap, arrays)), given + self._captured)
         saved = [capture.arrays[x] for x in self._saved]
         box = [(*arrays, saved)]  # emptied by the op, so that freeing its node frees the arrays
         return self(given, Op(self._op.name, lambda *inputs: box.pop(), self._backward))
 
-    def _untracked(self, arrays: list[Any], inputs: list[Any]) -> Any:
-        """Make tensors with no node. A later write must still know which are views of inputs."""
-        outputs = list(map(wrap, arrays))
-        for i, y in enumerate(outputs):
-            if y._data.base is not None:
-                views.link(y, self._op, inputs, {}, i)
+    def _result(self, outputs: list[Tensor], inputs: list[Any]) -> Any:
+        """Put the outputs together. A later write must know which of them share their memory."""
+        for i, earlier in self._overlaps:
+            if outputs[i]._view is None:
+                views.link(outputs[i], self._op, [(inputs + outputs)[earlier]], {}, i)
         return unflatten(self._outline, iter(outputs))
 
     def _run(self, *arrays: Any) -> tuple[Any, ...]:
@@ -134,3 +136,17 @@ class CompiledFunction:
 def _pattern(seeds: Gradients, needed: Collection[int]) -> tuple[Any, ...]:
     """Say which outputs have a gradient, and which inputs want one."""
     return *[g is not None for g in seeds], frozenset(needed)
+
+
+def _overlaps(arrays: list[Any], inputs: int) -> list[tuple[int, int]]:
+    """Pair each output that lies in an input, or in an earlier output, with that one's position."""
+    pairs: dict[int, int] = {}
+    by_storage: dict[int, list[int]] = {}
+    for i, array in enumerate(arrays):
+        if type(array) is not StandIn:
+            neighbours = by_storage.setdefault(id(storage_of(array)), [])
+            for j in neighbours if i >= inputs else ():
+                if np.shares_memory(array, arrays[j]):
+                    pairs.setdefault(i - inputs, j)
+            neighbours.append(i)
+    return list(pairs.items())

@@ -11,7 +11,7 @@ from minigrad.nn.inputs import on_device_of
 from minigrad.nn.layer import Layer
 from minigrad.nn.parameter import Attr
 from minigrad.ops.coercion import ShapeLike, TensorLike, as_floats, to_number, to_shape
-from minigrad.ops.normalization import update_running
+from minigrad.ops.effects import update_running
 from minigrad.ops.reduction import center
 from minigrad.tensor import Tensor
 

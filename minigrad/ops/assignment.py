@@ -62,7 +62,11 @@ def in_place(op: Callable[[Any, Any], Tensor]) -> Callable[[Tensor, TensorLike],
         fits = result.shape == x.shape and result.dtype.kind == x.dtype.kind
         if not fits and not recorded and x._edge and x.is_leaf:
             raise ValueError(f"the result has shape {result.shape}, but the weight has {x.shape}")
-        if not fits or (recorded and not views.is_shared(x)):
+        if not fits:
+            return result
+        if recorded and not views.is_shared(x):
+            for observer in mode.observers:
+                observer._saw_unshared(x)
             return result
         if recorded:
             rewrite(x, (...,), [], fit(result, x.dtype), "-= and its kin")

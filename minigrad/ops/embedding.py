@@ -23,7 +23,7 @@ def _check_ids(ids: Array, count: int, ignored: int | None, what: str) -> tuple[
     kept = np.ones_like(ids, bool) if ignored is None else ids != ignored
     ids *= kept
     host = to_host(ids)  # the only read-back: the ops after this one trust the ids
-    if host.size and (host.min() < 0 or host.max() >= count):
+    if host.size and host.view(np.uint64).max() >= count:  # read so, a negative id is huge
         bad = host.min() if host.min() < 0 else host.max()
         raise ValueError(f"{what} must be from 0 to {count - 1}, but one of them is {bad}")
     return ids, kept

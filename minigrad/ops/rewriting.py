@@ -92,7 +92,6 @@ def rewrite(x: Tensor, key: Key, ids: list[Tensor], value: Tensor, spelling: str
     new = _put(wrap(memory.array, family.edge), value, *ids, key=key, cut=_cut(path, memory))
     memory.array, family.edge, family.rewritten = new._data, new._edge, True
     saved.note_rewritten(new._data)
-    members += [x] * all(y is not x for y in members)  # a traced call's stand-in is not listed
     for y in members:
         if mode.observers and y._view[1] is not views.UNKNOWN:  # a trace must see them move
             _catch_up(y)

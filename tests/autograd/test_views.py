@@ -113,7 +113,7 @@ def test_a_view_that_only_a_pylayer_knows_is_refused_when_it_is_used():
 @pytest.mark.parametrize("style", ["write", "recur", "hold"])
 def test_a_loop_of_writes_takes_linear_memory(style):
     def peak(steps):
-        w, out, held = leaf(np.ones(256, "float32")), mg.zeros([steps, 256]), []
+        w, out, held = leaf(np.full(256, 0.5, "float32")), mg.zeros([steps, 256]), []
         tracemalloc.start()
         for t in range(steps):
             out[t] = w * (2 if style == "write" else out[t - 1] + out[t - 1, 0] * w)

@@ -125,7 +125,7 @@ def test_names_are_unique():
 def test_every_op_is_made_in_ops():
     outside = set()
     for module in pkgutil.walk_packages(mg.__path__, "minigrad."):
-        if module.name.split(".")[1] in ("autograd", "jit", "nn", "optimizer", "tensor"):
+        if module.name.split(".")[1] in ("autograd", "distributed", "jit", "nn", "optimizer"):
             outside |= held_ops(importlib.import_module(module.name))
     inside = [module for name, module in sys.modules.items() if name.startswith("minigrad.ops.")]
     assert outside <= set().union(*map(held_ops, inside))

@@ -50,6 +50,7 @@ class Capture(Tracer):
         self._follower = Follower(self._reach)
         self._made: list[tuple[weakref.ref[Tensor], Line]] = []
         self._given: dict[int, Value] = {}  # by the id of the argument
+        self._asked: set[str] = set()  # facts about the arguments that the engine itself went by
         self._started = next(versions.clock)
 
     def run(self, function: Callable[..., Any], arguments: Any, names: list[str]) -> Any:
@@ -91,7 +92,7 @@ class Capture(Tracer):
         for x in self._reach.tensors:
             self.guards.add_attribute(x, "_data", self.guards.tensors[id(x)])
         named = {"strides" if a == "is_contiguous" else a for a in self._follower.reads.attributes}
-        self.guards.inspected = [fact for fact in _FACTS if fact in named]
+        self.guards.inspected = [fact for fact in _FACTS if fact in named] + [*self._asked]
         self.guards.settle(given)
         return self.guards
 
@@ -194,6 +195,19 @@ class Capture(Tracer):
 
     def _saw_graph_break(self, what: str, x: Tensor | None) -> None:
         self.graph_break(what)
+
+    def _saw_rewrite(self, what: str, array: Any, traceable: bool) -> None:
+        """Ops describe a write to what the call itself computed. The caller would see any other."""
+        given = [self.arrays[x] for x in (*self.inputs, *self.outside)]
+        theirs = {id(storage_of(x)) for x in given if type(x) is not StandIn and hasattr(x, "base")}
+        if not traceable or id(array) not in self._known or id(storage_of(array)) in theirs:
+            self.graph_break("writing to a tensor in place (use x = x + y for x += y)")
+
+    def _saw_unshared(self, x: Tensor) -> None:
+        if id(x) in self._given:
+            self._asked.add("_is_shared")
+        elif id(x) in self.guards.tensors:
+            self.guards.add_attribute(x, "_is_shared", self.guards.tensors[id(x)])
 
     def _check_nothing_is_kept(self) -> None:
         """A tensor stored in an attribute or a list would not be stored again by later calls."""

@@ -7,7 +7,7 @@ import minigrad as mg
 import minigrad.nn.functional as F
 from tests.support.op_cases import axis_of, case, shapes, values, without_rule
 
-without_rule("returns no float", "check_ids", "narrow", "update_running")
+without_rule("returns no float", "check_ids", "narrow", "notify", "update_running")
 without_rule("fused backward", "cross_entropy_backward")
 
 

@@ -1,7 +1,8 @@
-"""The one part of batch normalization that is no composition: it writes its running statistics."""
+"""Ops that return nothing, and change something. A trace repeats them, as it does any op."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -21,4 +22,10 @@ def _blend(running: Array, batch: Array, momentum: float) -> tuple[()]:
     return ()
 
 
+def _notify(listener: Callable[[], None]) -> tuple[()]:
+    listener()
+    return ()
+
+
+notify = Op("notify", _notify, effect=True)
 update_running = Op("update_running", _blend, effect=True)
