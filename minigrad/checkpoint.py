@@ -39,9 +39,9 @@ def save(obj: Any, path: str | os.PathLike[str]) -> None:
     It may hold 4 GiB of tensors, and two million values nested 64 deep that take 64 MiB as text.
 
     Args:
-        obj (Any): Tensors, ndarrays, numbers, strings, booleans and None, in dicts, lists and
-            tuples. For a layer or an optimizer, give its ``state_dict()``.
-        path (str | os.PathLike[str]): The file. Missing folders are made.
+        obj: Tensors, ndarrays, numbers, strings, booleans and None, in dicts, lists and tuples. For
+            a layer or an optimizer, give its ``state_dict()``.
+        path: The file. Missing folders are made.
 
     Raises:
         TypeError: Something in ``obj`` cannot be saved. The message says where it is.
@@ -134,11 +134,11 @@ def load(path: str | os.PathLike[str]) -> Any:
     back as a Python number, and any kind of dict, list or tuple as the plain kind.
 
     Args:
-        path (str | os.PathLike[str]): The file, within the limits of ``save``.
+        path: The file, within the limits of ``save``.
 
     Returns:
-        Any: What was saved. A plain file gives a dict of tensors, in which a narrow dtype that
-        minigrad lacks, such as float16 or bfloat16, is widened.
+        What was saved. A plain file gives a dict of tensors, in which a narrow dtype that minigrad
+        lacks, such as float16 or bfloat16, is widened.
 
     Raises:
         ValueError: The file is cut short, of another format, or from a newer minigrad.

@@ -24,7 +24,7 @@ class Profile:
     counts as a read and a write.
 
     Args:
-        record (profiler.Record): The simulator's own record of the launch.
+        record: The simulator's own record of the launch.
 
     Attributes:
         kernel (str): The kernel's name.
@@ -76,11 +76,11 @@ class Profile:
         """Count how often each element of one array was read.
 
         Args:
-            name (str): The array's name in the kernel: an argument, or a shared array, whose
-                counts are summed over the blocks.
+            name: The array's name in the kernel: an argument, or a shared array, whose counts are
+                summed over the blocks.
 
         Returns:
-            np.ndarray[Any, Any]: Whole numbers, in the shape of the array.
+            Whole numbers, in the shape of the array.
         """
         tally = self._tally(name)
         return tally.by_element(tally.reads)
@@ -89,10 +89,10 @@ class Profile:
         """Count how often each element of one array was written.
 
         Args:
-            name (str): The array's name in the kernel, as for ``reads``.
+            name: The array's name in the kernel, as for ``reads``.
 
         Returns:
-            np.ndarray[Any, Any]: Whole numbers, in the shape of the array.
+            Whole numbers, in the shape of the array.
         """
         tally = self._tally(name)
         return tally.by_element(tally.writes)
@@ -101,7 +101,7 @@ class Profile:
         """Draw each array that was touched, coloured by its reads above and its writes below.
 
         Returns:
-            Any: A matplotlib figure. An array of more than two axes is drawn as its rows.
+            A matplotlib figure. An array of more than two axes is drawn as its rows.
         """
         import matplotlib.pyplot as plt
         from matplotlib.ticker import MaxNLocator
@@ -148,8 +148,8 @@ def profile() -> Iterator[list[Profile]]:
     minigrad's own kernels are counted too. :chapter:`19` uses this to see what shared memory saves.
 
     Returns:
-        Iterator[list[Profile]]: A context manager. It gives a list, which holds one
-        :api:`minigrad.cuda.Profile` for each launch once the block has ended.
+        A context manager. It gives a list, which holds one :api:`minigrad.cuda.Profile` for each
+        launch once the block has ended.
 
     Examples:
         >>> # doctest: +REQUIRES(env:numba)

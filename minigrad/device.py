@@ -24,7 +24,7 @@ def set_device(device: str) -> None:
     races, but is far too slow for real training. :chapter:`18` uses it.
 
     Args:
-        device (str): 'cpu', 'gpu' or 'sim'.
+        device: 'cpu', 'gpu' or 'sim'.
 
     Raises:
         RuntimeError: The device cannot be used. The message says what is missing.
@@ -43,7 +43,7 @@ def get_device() -> str:
     """Name the device on which new tensors are made.
 
     Returns:
-        str: 'cpu', 'gpu' or 'sim'.
+        'cpu', 'gpu' or 'sim'.
 
     Examples:
         >>> import minigrad as mg
@@ -61,7 +61,7 @@ def set_backend(backend: str) -> None:
     big enough to repay the wait. :chapter:`17` explains the difference.
 
     Args:
-        backend (str): 'auto', 'numpy' or 'numba'.
+        backend: 'auto', 'numpy' or 'numba'.
 
     Examples:
         >>> import minigrad as mg
@@ -76,7 +76,7 @@ def get_backend() -> str:
     """Name the choice of CPU kernels.
 
     Returns:
-        str: 'auto', 'numpy' or 'numba'.
+        'auto', 'numpy' or 'numba'.
 
     Examples:
         >>> import minigrad as mg

@@ -121,7 +121,7 @@ def get_rank() -> int:
     """Give this process's number. By custom, rank 0 alone prints and saves.
 
     Returns:
-        int: From 0 to one less than the number of processes.
+        From 0 to one less than the number of processes.
 
     Examples:
         >>> import minigrad as mg
@@ -135,7 +135,7 @@ def get_world_size() -> int:
     """Count the processes.
 
     Returns:
-        int: The n of ``mpiexec -n``, or 1.
+        The n of ``mpiexec -n``, or 1.
 
     Examples:
         >>> import minigrad as mg
@@ -161,8 +161,8 @@ def all_reduce(tensor: Tensor, op: ReduceOp = ReduceOp.SUM) -> None:
     """Combine a tensor with those of all other ranks, and give each the result, in place.
 
     Args:
-        tensor (Tensor): Numbers of one shape and dtype on every rank. Nothing is recorded.
-        op (ReduceOp, optional): How to combine them. AVG needs floats. Default: ReduceOp.SUM.
+        tensor: Numbers of one shape and dtype on every rank. Nothing is recorded.
+        op: How to combine them. AVG needs floats.
 
     Examples:
         >>> import minigrad as mg
@@ -192,8 +192,8 @@ def broadcast(tensor: Tensor, src: int) -> None:
     """Copy one rank's tensor to all the others, in place.
 
     Args:
-        tensor (Tensor): Of one shape and dtype on every rank. Nothing is recorded.
-        src (int): The rank whose values are kept.
+        tensor: Of one shape and dtype on every rank. Nothing is recorded.
+        src: The rank whose values are kept.
 
     Examples:
         >>> import minigrad as mg
@@ -280,15 +280,15 @@ class DataParallel(Layer):
     ``to_static``, and a whole static step averages once for each update.
 
     Args:
-        layers (Layer): The model. Every rank must build the same one.
+        layers: The model. Every rank must build the same one.
 
     Inputs:
-        *inputs (Any): This rank's share of the batch. Give all ranks equal shares, or the mean of
-            their mean losses is not the mean loss.
-        **kwargs (Any): The model's keyword arguments.
+        *inputs: This rank's share of the batch. Give all ranks equal shares, or the mean of their
+            mean losses is not the mean loss.
+        **kwargs: The model's keyword arguments.
 
     Outputs:
-        Any: What the model returns.
+        What the model returns.
 
     Examples:
         >>> import minigrad as mg

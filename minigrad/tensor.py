@@ -45,11 +45,10 @@ class Tensor(Variable, _hints.Hinted, names="Tensor", methods=True):
     recorded ``x -= v`` is just ``x = x - v``.
 
     Args:
-        data (TensorLike): What to copy.
-        dtype (DTypeLike | None, optional): The element type, if not that of the data.
-            Default: None.
-        place (str | None, optional): The device, if not the current one. Default: None.
-        stop_gradient (bool, optional): False makes a trainable leaf. Default: True.
+        data: What to copy.
+        dtype: The element type, if not that of the data.
+        place: The device, if not the current one.
+        stop_gradient: False makes a trainable leaf.
 
     Attributes:
         name (str | None): What pictures and optimizers call the tensor. It can be set.
@@ -149,11 +148,11 @@ class Tensor(Variable, _hints.Hinted, names="Tensor", methods=True):
         """Get the storage itself, for a kernel of your own. See :chapter:`18`.
 
         Args:
-            write (bool, optional): Say that you will overwrite it, so that a graph which needs the
-                old values fails and gives no wrong gradient. Default: False.
+            write: Say that you will overwrite it, so that a graph which needs the old values fails
+                and gives no wrong gradient.
 
         Returns:
-            Any: An ndarray on 'cpu', and a device array elsewhere.
+            An ndarray on 'cpu', and a device array elsewhere.
         """
         graph_break("buffer()", self)
         if write:
@@ -164,7 +163,7 @@ class Tensor(Variable, _hints.Hinted, names="Tensor", methods=True):
         """Overwrite the values in place. Nothing is recorded.
 
         Args:
-            value (TensorLike): Of the same shape. It is cast to this tensor's dtype and device.
+            value: Of the same shape. It is cast to this tensor's dtype and device.
         """
         assignment.write(self, ..., self._like_self(value, "the value"))
 
@@ -248,13 +247,10 @@ class Tensor(Variable, _hints.Hinted, names="Tensor", methods=True):
         """Add this tensor's gradient to the ``.grad`` of each leaf behind it. See :chapter:`3`.
 
         Args:
-            grad_tensor (TensorLike | BackwardStrategy | None, optional): The gradient to start
-                from, in this tensor's shape; None stands for ones. A strategy may stand here too.
-                Default: None.
-            retain_graph (bool, optional): Keep the graph's arrays, so that it can be walked again.
-                Default: False.
-            backward_strategy (BackwardStrategy | None, optional): The order in which gradients
-                are added up. Default: None.
+            grad_tensor: The gradient to start from, in this tensor's shape; None stands for ones. A
+                strategy may stand here too.
+            retain_graph: Keep the graph's arrays, so that it can be walked again.
+            backward_strategy: The order in which gradients are added up.
         """
         if isinstance(grad_tensor, BackwardStrategy) and backward_strategy is None:
             grad_tensor, backward_strategy = None, grad_tensor
@@ -268,8 +264,8 @@ class Tensor(Variable, _hints.Hinted, names="Tensor", methods=True):
         """Forget the gradients so far. ``clear_grad`` is another name for this method.
 
         Args:
-            set_to_zero (bool, optional): Fill ``.grad`` with zeros. False sets it to None, which
-                saves a pass over it, and makes optimizers skip the tensor. Default: True.
+            set_to_zero: Fill ``.grad`` with zeros. False sets it to None, which saves a pass over
+                it, and makes optimizers skip the tensor.
         """
         grads.clear([self], set_to_zero)
 
@@ -284,11 +280,11 @@ class Tensor(Variable, _hints.Hinted, names="Tensor", methods=True):
         """Call a function on this tensor's summed gradient, once in each backward walk.
 
         Args:
-            hook (Callable[[Tensor], Tensor | None]): Returns the gradient to go on with, or None
-                to keep it. It must not change its argument in place.
+            hook: Returns the gradient to go on with, or None to keep it. It must not change its
+                argument in place.
 
         Returns:
-            Handle: Its ``remove()`` takes the hook off.
+            Its ``remove()`` takes the hook off.
         """
         node, index = self._edge_for("register_hook")
         return Handle(node.hooks_on(index), checked_hook(hook))

@@ -36,7 +36,7 @@ def set_default_dtype(d: DTypeLike) -> None:
     It starts as float32. float64 is slower, and exact enough to check a gradient.
 
     Args:
-        d (DTypeLike): 'float32' or 'float64'.
+        d: 'float32' or 'float64'.
 
     Examples:
         >>> import minigrad as mg
@@ -54,7 +54,7 @@ def get_default_dtype() -> str:
     """Name the dtype that floats get when none is asked for.
 
     Returns:
-        str: 'float32' or 'float64'.
+        'float32' or 'float64'.
 
     Examples:
         >>> import minigrad as mg

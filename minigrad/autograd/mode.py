@@ -103,7 +103,7 @@ class set_grad_enabled:
     """Turn recording on or off in this thread: from now on, or to the end of a ``with`` block.
 
     Args:
-        mode (bool): Whether ops are recorded.
+        mode: Whether ops are recorded.
 
     Examples:
         >>> import minigrad as mg
@@ -126,7 +126,7 @@ def is_grad_enabled() -> bool:
     """Tell whether this thread is recording ops.
 
     Returns:
-        bool: False inside :api:`minigrad.no_grad`.
+        False inside :api:`minigrad.no_grad`.
 
     Examples:
         >>> import minigrad as mg

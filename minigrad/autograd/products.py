@@ -21,13 +21,12 @@ def vjp(func: Callable[..., Any], xs: Tensors, v: Tensors | None = None) -> tupl
     .. math:: v^\top J
 
     Args:
-        func (Callable[..., Any]): Takes the inputs, and returns a Tensor or a tuple of them.
-        xs (Tensors): The float inputs. They need not be trainable.
-        v (Tensors | None, optional): One tensor for each output, in its shape. None stands for
-            ones. Default: None.
+        func: Takes the inputs, and returns a Tensor or a tuple of them.
+        xs: The float inputs. They need not be trainable.
+        v: One tensor for each output, in its shape. None stands for ones.
 
     Returns:
-        tuple[Any, Any]: The output, and the product, which is structured and shaped like ``xs``.
+        The output, and the product, which is structured and shaped like ``xs``.
 
     Examples:
         >>> import minigrad as mg
@@ -45,13 +44,12 @@ def jvp(func: Callable[..., Any], xs: Tensors, v: Tensors | None = None) -> tupl
     .. math:: J v
 
     Args:
-        func (Callable[..., Any]): Takes the inputs, and returns a Tensor or a tuple of them.
-        xs (Tensors): The float inputs. They need not be trainable.
-        v (Tensors | None, optional): One tensor for each input, in its shape. None stands for
-            ones. Default: None.
+        func: Takes the inputs, and returns a Tensor or a tuple of them.
+        xs: The float inputs. They need not be trainable.
+        v: One tensor for each input, in its shape. None stands for ones.
 
     Returns:
-        tuple[Any, Any]: The output, and the product, which is structured and shaped like it.
+        The output, and the product, which is structured and shaped like it.
 
     Examples:
         >>> import minigrad as mg
@@ -76,13 +74,13 @@ def jacobian(ys: Tensors, xs: Tensors, batch_axis: int | None = None) -> Any:
     .. math:: J_{ij} = \frac{\partial y_i}{\partial x_j}
 
     Args:
-        ys (Tensors): Computed from ``xs``. Each is flattened to M elements.
-        xs (Tensors): Tensors that need a gradient. Each is flattened to N elements.
-        batch_axis (int | None, optional): 0 says that the first axis of both runs over B
-            independent samples, which takes B times fewer walks. Default: None.
+        ys: Computed from ``xs``. Each is flattened to M elements.
+        xs: Tensors that need a gradient. Each is flattened to N elements.
+        batch_axis: 0 says that the first axis of both runs over B independent samples, which takes
+            B times fewer walks.
 
     Returns:
-        Any: A Tensor ``[M, N]``, or ``[B, M, N]``. Sequences give tuples, by ``ys``, then ``xs``.
+        A Tensor ``[M, N]``, or ``[B, M, N]``. Sequences give tuples, by ``ys``, then ``xs``.
 
     Examples:
         >>> import minigrad as mg
@@ -108,13 +106,12 @@ def hessian(ys: Tensor, xs: Tensors, batch_axis: int | None = None) -> Any:
     .. math:: H_{ij} = \frac{\partial^2 y}{\partial x_i \, \partial x_j}
 
     Args:
-        ys (Tensor): One number, or one for each sample, computed from ``xs``.
-        xs (Tensors): Tensors that need a gradient. Each is flattened to N elements.
-        batch_axis (int | None, optional): 0 says that the first axis of both runs over B
-            independent samples. Default: None.
+        ys: One number, or one for each sample, computed from ``xs``.
+        xs: Tensors that need a gradient. Each is flattened to N elements.
+        batch_axis: 0 says that the first axis of both runs over B independent samples.
 
     Returns:
-        Any: A Tensor ``[N, N]``, or ``[B, N, N]``. A sequence ``xs`` gives a tuple of tuples.
+        A Tensor ``[N, N]``, or ``[B, N, N]``. A sequence ``xs`` gives a tuple of tuples.
 
     Examples:
         >>> import minigrad as mg

@@ -38,7 +38,7 @@ class PyLayerContext(_hints.Hinted, names="PyLayerContext"):
         """Keep tensors for ``backward``. Overwriting one before then is an error.
 
         Args:
-            *tensors (Tensor): Inputs, outputs, or anything computed on the way.
+            *tensors: Inputs, outputs, or anything computed on the way.
         """
         self._saved = tensors
 
@@ -77,11 +77,11 @@ class PyLayer:
         """Run ``forward``, and record the call.
 
         Args:
-            *args (Any): The arguments of ``forward`` that follow ``ctx``.
-            **kwargs (Any): Its keyword arguments.
+            *args: The arguments of ``forward`` that follow ``ctx``.
+            **kwargs: Its keyword arguments.
 
         Returns:
-            Any: What ``forward`` returned.
+            What ``forward`` returned.
         """
         layer: Any = cls
         if not (hasattr(cls, "forward") and hasattr(cls, "backward")):

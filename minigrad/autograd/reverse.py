@@ -37,9 +37,9 @@ class BackwardStrategy:
     :chapter:`3` shows a case where the two orders differ.
 
     Args:
-        sort_sum_gradient (bool, optional): Add the gradient of the latest forward use first, as a
-            static graph does, so that the two agree bit for bit. It costs a sort of the nodes.
-            Otherwise gradients are added as they become ready, breadth first. Default: False.
+        sort_sum_gradient: Add the gradient of the latest forward use first, as a static graph does,
+            so that the two agree bit for bit. It costs a sort of the nodes. Otherwise gradients are
+            added as they become ready, breadth first.
 
     Attributes:
         sort_sum_gradient (bool): The same choice, which can be set later.
@@ -67,11 +67,9 @@ def backward(
     """Run one backward walk from several tensors at once, and add to the leaves' ``.grad``.
 
     Args:
-        tensors (Tensors): Where the walk starts.
-        grad_tensors (Tensor | Sequence[Tensor | None] | None, optional): The gradient of each, in
-            its shape. None stands for ones. Default: None.
-        retain_graph (bool, optional): Keep the graph's arrays, so that it can be walked again.
-            Default: False.
+        tensors: Where the walk starts.
+        grad_tensors: The gradient of each, in its shape. None stands for ones.
+        retain_graph: Keep the graph's arrays, so that it can be walked again.
 
     Examples:
         >>> import minigrad as mg
@@ -124,23 +122,20 @@ def grad(
     """Compute the gradients of some tensors with respect to others, and leave ``.grad`` alone.
 
     Args:
-        outputs (Tensors): What to differentiate. The gradients from several outputs are added.
-        inputs (Tensors): What to differentiate with respect to: leaves, or any later tensors.
-        grad_outputs (Tensor | Sequence[Tensor | None] | None, optional): The gradient of each
-            output, in its shape. None stands for ones. Default: None.
-        retain_graph (bool | None, optional): Keep the graph's arrays, so that it can be walked
-            again. None follows ``create_graph``. Default: None.
-        create_graph (bool, optional): Record the walk itself, so that the results can be
-            differentiated again. It takes more time and memory. Default: False.
-        only_inputs (bool, optional): Must be True, as in Paddle. Default: True.
-        allow_unused (bool, optional): Give None for an input that no output depends on, in place
-            of an error. Default: False.
-        no_grad_vars (Tensors | None, optional): Tensors to treat as constants. Default: None.
-        backward_strategy (BackwardStrategy | None, optional): The order in which gradients are
-            added up. Default: None.
+        outputs: What to differentiate. The gradients from several outputs are added.
+        inputs: What to differentiate with respect to: leaves, or any later tensors.
+        grad_outputs: The gradient of each output, in its shape. None stands for ones.
+        retain_graph: Keep the graph's arrays, so that it can be walked again. None follows
+            ``create_graph``.
+        create_graph: Record the walk itself, so that the results can be differentiated again. It
+            takes more time and memory.
+        only_inputs: Must be True, as in Paddle.
+        allow_unused: Give None for an input that no output depends on, in place of an error.
+        no_grad_vars: Tensors to treat as constants.
+        backward_strategy: The order in which gradients are added up.
 
     Returns:
-        list[Any]: One Tensor, or None, for each input.
+        One Tensor, or None, for each input.
 
     Examples:
         >>> import minigrad as mg

@@ -26,12 +26,12 @@ def load_digits(mode: str = "all") -> tuple[Tensor, Tensor]:
     <https://doi.org/10.24432/C50P49>`_ (CC BY 4.0).
 
     Args:
-        mode (str, optional): 'all' for the 1,797 pictures, 'test' for every fifth picture of each
-            digit, or 'train' for the others. The same people wrote both parts. Default: 'all'.
+        mode: 'all' for the 1,797 pictures, 'test' for every fifth picture of each digit, or 'train'
+            for the others. The same people wrote both parts.
 
     Returns:
-        tuple[Tensor, Tensor]: The pictures, ``[N, 64]`` floats from 0 (paper) to 1 (ink), row by
-        row; and their labels, ``[N]`` int64.
+        The pictures, ``[N, 64]`` floats from 0 (paper) to 1 (ink), row by row; and their labels,
+        ``[N]`` int64.
 
     Examples:
         >>> import minigrad as mg
@@ -57,8 +57,8 @@ def load_sunspots() -> tuple[Tensor, Tensor]:
     It is from the US National Geophysical Data Center, and in the public domain.
 
     Returns:
-        tuple[Tensor, Tensor]: The years, ``[309]`` int64; and the numbers, ``[309]`` floats from 0
-        to about 190. Scale them down before training.
+        The years, ``[309]`` int64; and the numbers, ``[309]`` floats from 0 to about 190. Scale
+        them down before training.
 
     Examples:
         >>> import minigrad as mg
@@ -74,15 +74,15 @@ def load_text(source: str | os.PathLike[str], encoding: str | None = None) -> st
     """Load a bundled text, or a text file however it was saved. :chapter:`14` learns from it.
 
     Args:
-        source (str | os.PathLike[str]): 'python' for Python's language reference (PSF licence);
-            'tang' for the Three Hundred Tang Poems, one on each line (public domain); or the path
-            of a file of up to 256 MiB. For a file that is itself called 'tang', write './tang'.
-        encoding (str | None, optional): The file's encoding, such as 'shift_jis' or 'cp1252'.
-            With None, UTF-8, UTF-16, UTF-32, GBK and Big5 are told apart. Name any other, or it
-            may be misread as one of those. In the browser, None means UTF-8. Default: None.
+        source: 'python' for Python's language reference (PSF licence); 'tang' for the Three Hundred
+            Tang Poems, one on each line (public domain); or the path of a file of up to 256 MiB.
+            For a file that is itself called 'tang', write './tang'.
+        encoding: The file's encoding, such as 'shift_jis' or 'cp1252'. With None, UTF-8, UTF-16,
+            UTF-32, GBK and Big5 are told apart. Name any other, or it may be misread as one of
+            those. In the browser, None means UTF-8.
 
     Returns:
-        str: The text, with one newline character for each line end.
+        The text, with one newline character for each line end.
 
     Raises:
         ValueError: The file is missing, too big, or not text in that encoding; or there is no

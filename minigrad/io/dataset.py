@@ -41,8 +41,7 @@ class TensorDataset(Dataset):
     A loader picks a whole batch from it at once, which is much faster than sample by sample.
 
     Args:
-        tensors (Sequence[TensorLike]): Such as ``[inputs, labels]``. Their first axes must have
-            the same size.
+        tensors: Such as ``[inputs, labels]``. Their first axes must have the same size.
 
     Attributes:
         tensors (list[Tensor]): The same, as tensors.

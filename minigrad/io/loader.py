@@ -45,18 +45,15 @@ class DataLoader:
     ``len(loader)`` is the number of batches. :chapter:`6` trains with it.
 
     Args:
-        dataset (Dataset | Sequence[Any]): The samples. A plain list will do.
-        batch_sampler (Iterable[Sequence[int]] | None, optional): Lists the positions in each
-            batch, in place of the next three arguments. Default: None.
-        batch_size (int, optional): The number of samples in a batch. Default: 1.
-        shuffle (bool, optional): Take the samples in a new random order in each epoch.
-            :api:`minigrad.seed` makes the orders repeatable. Default: False.
-        drop_last (bool, optional): Leave out a last batch that is not full, so that all batches
-            have one shape. Default: False.
-        collate_fn (Callable[[list[Any]], Any] | None, optional): Makes a batch from a list of
-            samples, in place of stacking them: to pad sequences, say. The ndarrays that it returns
-            become tensors. Default: None.
-        num_workers (int, optional): Must be 0: samples are read in this process. Default: 0.
+        dataset: The samples. A plain list will do.
+        batch_sampler: Lists the positions in each batch, in place of the next three arguments.
+        batch_size: The number of samples in a batch.
+        shuffle: Take the samples in a new random order in each epoch. :api:`minigrad.seed` makes
+            the orders repeatable.
+        drop_last: Leave out a last batch that is not full, so that all batches have one shape.
+        collate_fn: Makes a batch from a list of samples, in place of stacking them: to pad
+            sequences, say. The ndarrays that it returns become tensors.
+        num_workers: Must be 0: samples are read in this process.
 
     Attributes:
         dataset (Dataset | Sequence[Any]): The samples.

@@ -15,14 +15,13 @@ class DistributedBatchSampler:
     number of steps with batches of one size. :chapter:`21` explains why they must.
 
     Args:
-        dataset (Sized): The whole data set. Only its length is used.
-        batch_size (int): The samples for one rank in one step.
-        num_replicas (int | None, optional): The number of ranks, if not that of this job.
-            Default: None.
-        rank (int | None, optional): Whose share to give, if not this process's. Default: None.
-        shuffle (bool, optional): Use a new order in each epoch. It depends on the epoch's number
-            alone, so that the ranks agree on it. Default: False.
-        drop_last (bool, optional): Leave out a last batch that is short. Default: False.
+        dataset: The whole data set. Only its length is used.
+        batch_size: The samples for one rank in one step.
+        num_replicas: The number of ranks, if not that of this job.
+        rank: Whose share to give, if not this process's.
+        shuffle: Use a new order in each epoch. It depends on the epoch's number alone, so that the
+            ranks agree on it.
+        drop_last: Leave out a last batch that is short.
 
     Examples:
         >>> import minigrad as mg
@@ -70,6 +69,6 @@ class DistributedBatchSampler:
         """Say which epoch comes next, when a run is resumed. Otherwise the sampler counts them.
 
         Args:
-            epoch (int): From 0 up.
+            epoch: From 0 up.
         """
         self._epoch = epoch

@@ -38,9 +38,9 @@ class StaticFunction:
     """What :api:`minigrad.jit.to_static` makes of a function. Call it as you would the function.
 
     Args:
-        function (Callable[..., Any]): The eager function.
-        build_strategy (BuildStrategy | None, optional): As for ``to_static``. Default: None.
-        full_graph (bool, optional): As for ``to_static``. Default: False.
+        function: The eager function.
+        build_strategy: As for ``to_static``.
+        full_graph: As for ``to_static``.
 
     Examples:
         >>> import minigrad as mg
@@ -244,15 +244,12 @@ def to_static(
         tracing. What your own backward rules read is watched at the call, not at ``backward()``.
 
     Args:
-        function (Callable[..., Any] | None, optional): A function, a method or a Layer. With None,
-            the result is a decorator. Default: None.
-        build_strategy (BuildStrategy | None, optional): With an optimizer set, it makes each call
-            a whole training step. Default: None.
-        full_graph (bool, optional): Raise a RuntimeError in place of running eagerly.
-            Default: False.
+        function: A function, a method or a Layer. With None, the result is a decorator.
+        build_strategy: With an optimizer set, it makes each call a whole training step.
+        full_graph: Raise a RuntimeError in place of running eagerly.
 
     Returns:
-        Any: A :api:`minigrad.jit.StaticFunction`; or, for a Layer, a Layer that shares all its
+        A :api:`minigrad.jit.StaticFunction`; or, for a Layer, a Layer that shares all its
         attributes and also has ``.code``. The original still runs eagerly.
 
     Examples:

@@ -34,9 +34,8 @@ class BuildStrategy:
     :api:`minigrad.DataParallel` are averaged over the ranks, once for each update.
 
     Args:
-        accumulation_factor (int, optional): Update on every nth call, with the mean of the n
-            gradients. It gives the effect of a large batch in the memory of a small one.
-            Default: 1.
+        accumulation_factor: Update on every nth call, with the mean of the n gradients. It gives
+            the effect of a large batch in the memory of a small one.
 
     Examples:
         >>> import minigrad as mg
@@ -68,8 +67,8 @@ class BuildStrategy:
         """Choose the optimizer that each step ends with.
 
         Args:
-            optimizer (Optimizer): Its parameters are the ones that are trained. Its scheduler is
-                still stepped by you.
+            optimizer: Its parameters are the ones that are trained. Its scheduler is still stepped
+                by you.
         """
         if not isinstance(optimizer, Optimizer):
             raise TypeError(f"expected an optimizer, not {type(optimizer).__name__}")

@@ -24,10 +24,10 @@ def relu(x: TensorLike) -> Tensor:
     .. math:: y = \max(x, 0)
 
     Args:
-        x (TensorLike): Any shape.
+        x: Any shape.
 
     Returns:
-        Tensor: The same shape.
+        The same shape.
 
     Examples:
         >>> import minigrad.nn.functional as F
@@ -41,13 +41,13 @@ class ReLU(_NoSettings):
     """Apply :api:`~minigrad.nn.functional.relu`, the usual choice between linear layers.
 
     Args:
-        name (str | None, optional): A name for the layer. Default: None.
+        name: A name for the layer.
 
     Inputs:
-        x (TensorLike): Any shape.
+        x: Any shape.
 
     Outputs:
-        Tensor: The same shape.
+        The same shape.
 
     Examples:
         >>> import minigrad as mg
@@ -63,11 +63,11 @@ def leaky_relu(x: TensorLike, negative_slope: float = 0.01) -> Tensor:
     """Shrink negative elements. Unlike ReLU, it always lets some gradient through.
 
     Args:
-        x (TensorLike): Any shape.
-        negative_slope (float, optional): The factor on elements below 0. Default: 0.01.
+        x: Any shape.
+        negative_slope: The factor on elements below 0.
 
     Returns:
-        Tensor: The same shape.
+        The same shape.
 
     Examples:
         >>> import minigrad.nn.functional as F
@@ -83,14 +83,14 @@ class LeakyReLU(Layer):
     """Apply :api:`~minigrad.nn.functional.leaky_relu`.
 
     Args:
-        negative_slope (float, optional): The factor on elements below 0. Default: 0.01.
-        name (str | None, optional): A name for the layer. Default: None.
+        negative_slope: The factor on elements below 0.
+        name: A name for the layer.
 
     Inputs:
-        x (TensorLike): Any shape.
+        x: Any shape.
 
     Outputs:
-        Tensor: The same shape.
+        The same shape.
 
     Examples:
         >>> import minigrad as mg
@@ -112,13 +112,13 @@ class Tanh(_NoSettings):
     """Apply :api:`minigrad.tanh`, which squeezes each element to between -1 and 1.
 
     Args:
-        name (str | None, optional): A name for the layer. Default: None.
+        name: A name for the layer.
 
     Inputs:
-        x (TensorLike): Any shape.
+        x: Any shape.
 
     Outputs:
-        Tensor: The same shape.
+        The same shape.
 
     Examples:
         >>> import minigrad as mg
@@ -136,10 +136,10 @@ def sigmoid(x: TensorLike) -> Tensor:
     .. math:: \sigma(x) = \frac{1}{1 + e^{-x}}
 
     Args:
-        x (TensorLike): Any shape.
+        x: Any shape.
 
     Returns:
-        Tensor: The same shape.
+        The same shape.
 
     Examples:
         >>> import minigrad.nn.functional as F
@@ -153,13 +153,13 @@ class Sigmoid(_NoSettings):
     """Apply :api:`~minigrad.nn.functional.sigmoid`.
 
     Args:
-        name (str | None, optional): A name for the layer. Default: None.
+        name: A name for the layer.
 
     Inputs:
-        x (TensorLike): Any shape.
+        x: Any shape.
 
     Outputs:
-        Tensor: The same shape.
+        The same shape.
 
     Examples:
         >>> import minigrad as mg
@@ -177,12 +177,12 @@ def softplus(x: TensorLike, beta: float = 1.0, threshold: float = 20.0) -> Tenso
     .. math:: y = \frac{1}{\beta} \log(1 + e^{\beta x})
 
     Args:
-        x (TensorLike): Any shape.
-        beta (float, optional): The larger, the sharper the bend. Default: 1.0.
-        threshold (float, optional): Where ``beta * x`` is above it, give x itself. Default: 20.0.
+        x: Any shape.
+        beta: The larger, the sharper the bend.
+        threshold: Where ``beta * x`` is above it, give x itself.
 
     Returns:
-        Tensor: The same shape.
+        The same shape.
 
     Examples:
         >>> import minigrad.nn.functional as F
@@ -200,12 +200,11 @@ def gelu(x: TensorLike, approximate: bool = False) -> Tensor:
     .. math:: y = \frac{x}{2} \left(1 + \mathrm{erf} \frac{x}{\sqrt{2}}\right)
 
     Args:
-        x (TensorLike): Any shape.
-        approximate (bool, optional): Use a formula with tanh, which is faster and within 0.001.
-            Default: False.
+        x: Any shape.
+        approximate: Use a formula with tanh, which is faster and within 0.001.
 
     Returns:
-        Tensor: The same shape.
+        The same shape.
 
     Examples:
         >>> import minigrad.nn.functional as F
@@ -224,14 +223,14 @@ class GELU(Layer):
     """Apply :api:`~minigrad.nn.functional.gelu`.
 
     Args:
-        approximate (bool, optional): Use the faster formula with tanh. Default: False.
-        name (str | None, optional): A name for the layer. Default: None.
+        approximate: Use the faster formula with tanh.
+        name: A name for the layer.
 
     Inputs:
-        x (TensorLike): Any shape.
+        x: Any shape.
 
     Outputs:
-        Tensor: The same shape.
+        The same shape.
 
     Examples:
         >>> import minigrad as mg
@@ -255,10 +254,10 @@ def silu(x: TensorLike) -> Tensor:
     .. math:: y = x \, \sigma(x)
 
     Args:
-        x (TensorLike): Any shape.
+        x: Any shape.
 
     Returns:
-        Tensor: The same shape.
+        The same shape.
 
     Examples:
         >>> import minigrad.nn.functional as F
@@ -273,13 +272,13 @@ class Silu(_NoSettings):
     """Apply :api:`~minigrad.nn.functional.silu`.
 
     Args:
-        name (str | None, optional): A name for the layer. Default: None.
+        name: A name for the layer.
 
     Inputs:
-        x (TensorLike): Any shape.
+        x: Any shape.
 
     Outputs:
-        Tensor: The same shape.
+        The same shape.
 
     Examples:
         >>> import minigrad as mg

@@ -20,8 +20,8 @@ class ClipGradByValue(GradientClip):
     """Cut each element of a gradient off at two bounds. This can change its direction.
 
     Args:
-        max (float): The upper bound.
-        min (float | None, optional): The lower bound; None means ``-max``. Default: None.
+        max: The upper bound.
+        min: The lower bound; None means ``-max``.
 
     Examples:
         >>> import minigrad as mg
@@ -47,7 +47,7 @@ class ClipGradByNorm(GradientClip):
     .. math:: g \leftarrow g \cdot \frac{c}{\max(\lVert g \rVert, c)}
 
     Args:
-        clip_norm (float): The greatest length :math:`c`, above 0.
+        clip_norm: The greatest length :math:`c`, above 0.
 
     Examples:
         >>> import minigrad as mg
@@ -76,7 +76,7 @@ class ClipGradByGlobalNorm(GradientClip):
     .. math:: g_i \leftarrow g_i \cdot \frac{c}{\max(\sqrt{\sum_j \lVert g_j \rVert^2}, c)}
 
     Args:
-        clip_norm (float): The greatest length :math:`c`, above 0.
+        clip_norm: The greatest length :math:`c`, above 0.
 
     Examples:
         >>> import minigrad as mg

@@ -52,10 +52,10 @@ class _List(Layer):
         """Add one item at the end.
 
         Args:
-            item (Any): A layer, or a parameter for a ParameterList.
+            item: A layer, or a parameter for a ParameterList.
 
         Returns:
-            Self: This list.
+            This list.
         """
         number = len(self)
         while hasattr(self, str(number)):  # a name given by hand may be a number too
@@ -67,10 +67,10 @@ class _List(Layer):
         """Add several items at the end.
 
         Args:
-            items (Iterable[Any]): Layers, or parameters for a ParameterList.
+            items: Layers, or parameters for a ParameterList.
 
         Returns:
-            Self: This list.
+            This list.
         """
         for item in list(items):
             self.append(item)
@@ -81,15 +81,14 @@ class Sequential(_List):
     """Run layers one after another. It can be indexed, sliced and looped over like a list.
 
     Args:
-        *layers (Layer | tuple[str, Layer]): The layers, in order. A pair gives one a name in place
-            of its number.
-        name (str | None, optional): A name for the layer. Default: None.
+        *layers: The layers, in order. A pair gives one a name in place of its number.
+        name: A name for the layer.
 
     Inputs:
-        input (Any): The first layer's input.
+        input: The first layer's input.
 
     Outputs:
-        Any: The last layer's output.
+        The last layer's output.
 
     Examples:
         >>> from minigrad import nn
@@ -129,8 +128,8 @@ class LayerList(_List):
     It has the indexing, ``append`` and ``extend`` of :api:`~minigrad.nn.Sequential`.
 
     Args:
-        sublayers (Iterable[Layer] | None, optional): The first items. Default: None.
-        name (str | None, optional): A name for the layer. Default: None.
+        sublayers: The first items.
+        name: A name for the layer.
 
     Examples:
         >>> from minigrad import nn
@@ -148,9 +147,8 @@ class ParameterList(_List):
     """A list of parameters that their owner can find. It works like a LayerList.
 
     Args:
-        parameters (Iterable[Parameter] | None, optional): The first items, from
-            :api:`minigrad.create_parameter`. Default: None.
-        name (str | None, optional): A name for the layer. Default: None.
+        parameters: The first items, from :api:`minigrad.create_parameter`.
+        name: A name for the layer.
 
     Examples:
         >>> import minigrad as mg

@@ -54,21 +54,21 @@ def conv2d(
     .. math:: y_{n,o,i,j} = b_o + \sum_{c,u,v} w_{o,c,u,v} \, x_{n,c,\,si+du,\,sj+dv}
 
     Args:
-        x (TensorLike): Images ``[N, C, H, W]``.
-        weight (TensorLike): Kernels ``[O, C / groups, KH, KW]``. They are not flipped.
-        bias (TensorLike | None, optional): ``[O]``. Default: None.
-        stride (Pair, optional): The step s between stops: one number, or ``[down, across]``. 2
-            halves the output's height and width. Default: 1.
-        padding (Padding, optional): Zeros around each image: one number, ``[height, width]``,
+        x: Images ``[N, C, H, W]``.
+        weight: Kernels ``[O, C / groups, KH, KW]``. They are not flipped.
+        bias: ``[O]``.
+        stride: The step s between stops: one number, or ``[down, across]``. 2 halves the output's
+            height and width.
+        padding: Zeros around each image: one number, ``[height, width]``,
             ``[top, bottom, left, right]``, 'valid' for none, or 'same' to keep the size at stride
-            1. Default: 0.
-        dilation (Pair, optional): The distance d between a kernel's elements. It widens the view
-            with no more weights. Default: 1.
-        groups (int, optional): Split the channels into this many groups that do not mix. It divides
-            the work and the weights by that number. Default: 1.
+            1.
+        dilation: The distance d between a kernel's elements. It widens the view with no more
+            weights.
+        groups: Split the channels into this many groups that do not mix. It divides the work and
+            the weights by that number.
 
     Returns:
-        Tensor: ``[N, O, H', W']``, where H' = (H + top + bottom - d (KH - 1) - 1) // s + 1.
+        ``[N, O, H', W']``, where H' = (H + top + bottom - d (KH - 1) - 1) // s + 1.
 
     Examples:
         >>> import minigrad as mg
@@ -92,28 +92,27 @@ class Conv2D(Layer):
     """Learn the kernels of :api:`~minigrad.nn.functional.conv2d`. :chapter:`9` builds it by hand.
 
     Args:
-        in_channels (int): The number of channels in the input, C.
-        out_channels (int): The number of kernels, O.
-        kernel_size (Pair): The size of each kernel: one number, or ``[KH, KW]``.
-        stride (Pair, optional): The step s between stops: one number, or ``[down, across]``. 2
-            halves the output's height and width. Default: 1.
-        padding (Padding, optional): Zeros around each image: one number, ``[height, width]``,
+        in_channels: The number of channels in the input, C.
+        out_channels: The number of kernels, O.
+        kernel_size: The size of each kernel: one number, or ``[KH, KW]``.
+        stride: The step s between stops: one number, or ``[down, across]``. 2 halves the output's
+            height and width.
+        padding: Zeros around each image: one number, ``[height, width]``,
             ``[top, bottom, left, right]``, 'valid' for none, or 'same' to keep the size at stride
-            1. Default: 0.
-        dilation (Pair, optional): The distance d between a kernel's elements. It widens the view
-            with no more weights. Default: 1.
-        groups (int, optional): Split the channels into this many groups that do not mix. It divides
-            the work and the weights by that number. Default: 1.
-        weight_attr (Attr, optional): A :api:`~minigrad.ParamAttr` or an initializer for the weight.
-            Default: None.
-        bias_attr (Attr, optional): The same for the bias. False leaves it out. Default: None.
-        name (str | None, optional): A name for the layer. Default: None.
+            1.
+        dilation: The distance d between a kernel's elements. It widens the view with no more
+            weights.
+        groups: Split the channels into this many groups that do not mix. It divides the work and
+            the weights by that number.
+        weight_attr: A :api:`~minigrad.ParamAttr` or an initializer for the weight.
+        bias_attr: The same for the bias. False leaves it out.
+        name: A name for the layer.
 
     Inputs:
-        x (TensorLike): Images ``[N, C, H, W]``.
+        x: Images ``[N, C, H, W]``.
 
     Outputs:
-        Tensor: ``[N, O, H', W']``.
+        ``[N, O, H', W']``.
 
     Attributes:
         weight (Tensor): ``[O, C / groups, KH, KW]``. It starts normal, with variance 2 / (C KH KW).
@@ -165,15 +164,15 @@ def pad(x: TensorLike, pad: ShapeLike, mode: str = "constant", value: float = 0.
     """Add margins of one value around a tensor.
 
     Args:
-        x (TensorLike): One axis or more.
-        pad (ShapeLike): Sizes in pairs, before and after. As in Paddle, a pair for every axis is
-            read from the first axis on, and fewer pairs from the last axis back, such as
+        x: One axis or more.
+        pad: Sizes in pairs, before and after. As in Paddle, a pair for every axis is read from the
+            first axis on, and fewer pairs from the last axis back, such as
             ``[left, right, top, bottom]`` for images.
-        mode (str, optional): Only 'constant' is supported. Default: 'constant'.
-        value (float, optional): What fills the margins. Default: 0.0.
+        mode: Only 'constant' is supported.
+        value: What fills the margins.
 
     Returns:
-        Tensor: A new, larger tensor.
+        A new, larger tensor.
 
     Examples:
         >>> import minigrad.nn.functional as F

@@ -66,22 +66,22 @@ def cross_entropy(
     .. math:: L = -\log \frac{e^{x_{\mathrm{label}}}}{\sum_j e^{x_j}}
 
     Args:
-        input (TensorLike): Logits ``[..., C]``: the scores, before any softmax.
-        label (TensorLike): Integers from 0 to C - 1, ``[...]`` or ``[..., 1]``. With
-            ``soft_label``, probabilities ``[..., C]``.
-        weight (TensorLike | None, optional): ``[C]``: how much each class counts, for when some are
-            rare. The mean divides by the sum of the rows' weights. Default: None.
-        ignore_index (int, optional): Rows with this label, such as padding, have no loss and are
-            left out of the mean. If all are ignored, the mean is 0. Default: -100.
-        reduction (str, optional): 'mean', 'sum', or 'none' to keep each loss. Default: 'mean'.
-        soft_label (bool, optional): The labels are probabilities. Default: False.
-        axis (int, optional): The axis of the classes. Default: -1.
-        label_smoothing (float, optional): Spread this share of each label evenly over all classes,
-            to curb overconfidence. Default: 0.0.
+        input: Logits ``[..., C]``: the scores, before any softmax.
+        label: Integers from 0 to C - 1, ``[...]`` or ``[..., 1]``. With ``soft_label``,
+            probabilities ``[..., C]``.
+        weight: ``[C]``: how much each class counts, for when some are rare. The mean divides by the
+            sum of the rows' weights.
+        ignore_index: Rows with this label, such as padding, have no loss and are left out of the
+            mean. If all are ignored, the mean is 0.
+        reduction: 'mean', 'sum', or 'none' to keep each loss.
+        soft_label: The labels are probabilities.
+        axis: The axis of the classes.
+        label_smoothing: Spread this share of each label evenly over all classes, to curb
+            overconfidence.
 
     Returns:
-        Tensor: One number. With 'none', a loss for each row: in the label's shape, or ``[..., 1]``
-        for soft labels.
+        One number. With 'none', a loss for each row: in the label's shape, or ``[..., 1]`` for soft
+        labels.
 
     Raises:
         ValueError: A label is neither a class nor ``ignore_index``.
@@ -134,25 +134,25 @@ class CrossEntropyLoss(Layer):
     """Apply :api:`~minigrad.nn.functional.cross_entropy`.
 
     Args:
-        weight (TensorLike | None, optional): ``[C]``: how much each class counts, for when some are
-            rare. The mean divides by the sum of the rows' weights. Default: None.
-        ignore_index (int, optional): Rows with this label, such as padding, have no loss and are
-            left out of the mean. If all are ignored, the mean is 0. Default: -100.
-        reduction (str, optional): 'mean', 'sum', or 'none' to keep each loss. Default: 'mean'.
-        soft_label (bool, optional): The labels are probabilities. Default: False.
-        axis (int, optional): The axis of the classes. Default: -1.
-        label_smoothing (float, optional): Spread this share of each label evenly over all classes,
-            to curb overconfidence. Default: 0.0.
-        name (str | None, optional): A name for the layer. Default: None.
+        weight: ``[C]``: how much each class counts, for when some are rare. The mean divides by the
+            sum of the rows' weights.
+        ignore_index: Rows with this label, such as padding, have no loss and are left out of the
+            mean. If all are ignored, the mean is 0.
+        reduction: 'mean', 'sum', or 'none' to keep each loss.
+        soft_label: The labels are probabilities.
+        axis: The axis of the classes.
+        label_smoothing: Spread this share of each label evenly over all classes, to curb
+            overconfidence.
+        name: A name for the layer.
 
     Inputs:
-        input (TensorLike): Logits ``[..., C]``: the scores, before any softmax.
-        label (TensorLike): Integers from 0 to C - 1, ``[...]`` or ``[..., 1]``. With
-            ``soft_label``, probabilities ``[..., C]``.
+        input: Logits ``[..., C]``: the scores, before any softmax.
+        label: Integers from 0 to C - 1, ``[...]`` or ``[..., 1]``. With ``soft_label``,
+            probabilities ``[..., C]``.
 
     Outputs:
-        Tensor: One number. With 'none', a loss for each row: in the label's shape, or ``[..., 1]``
-        for soft labels.
+        One number. With 'none', a loss for each row: in the label's shape, or ``[..., 1]`` for soft
+        labels.
 
     Examples:
         >>> import minigrad as mg

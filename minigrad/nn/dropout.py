@@ -15,15 +15,14 @@ def dropout(x: TensorLike, p: float = 0.5, axis: Axes = None, training: bool = T
     """Set random elements to 0, and scale up the rest so that the mean stays the same.
 
     Args:
-        x (TensorLike): Any shape.
-        p (float, optional): The chance of being dropped. Default: 0.5.
-        axis (Axes, optional): Draw only along these axes, and share each draw along the others:
-            ``[0, 1]`` drops whole channels of images. None means all. Default: None.
-        training (bool, optional): False drops nothing. Inside a layer, pass ``self.training``.
-            Default: True.
+        x: Any shape.
+        p: The chance of being dropped.
+        axis: Draw only along these axes, and share each draw along the others: ``[0, 1]`` drops
+            whole channels of images. None means all.
+        training: False drops nothing. Inside a layer, pass ``self.training``.
 
     Returns:
-        Tensor: The same shape.
+        The same shape.
 
     Examples:
         >>> import minigrad as mg
@@ -46,16 +45,16 @@ class Dropout(Layer):
     """Apply :api:`~minigrad.nn.functional.dropout` in training, and not after ``eval()``.
 
     Args:
-        p (float, optional): The chance of being dropped. Default: 0.5.
-        axis (Axes, optional): Draw only along these axes, and share each draw along the others:
-            ``[0, 1]`` drops whole channels of images. None means all. Default: None.
-        name (str | None, optional): A name for the layer. Default: None.
+        p: The chance of being dropped.
+        axis: Draw only along these axes, and share each draw along the others: ``[0, 1]`` drops
+            whole channels of images. None means all.
+        name: A name for the layer.
 
     Inputs:
-        input (TensorLike): Any shape.
+        input: Any shape.
 
     Outputs:
-        Tensor: The same shape.
+        The same shape.
 
     Examples:
         >>> import minigrad as mg

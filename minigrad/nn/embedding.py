@@ -22,13 +22,13 @@ def embedding(x: TensorLike, weight: TensorLike, padding_idx: int | None = None)
     """Replace each id with its row of a table.
 
     Args:
-        x (TensorLike): Integer ids of any shape, from 0 to V - 1.
-        weight (TensorLike): The table, ``[V, D]``.
-        padding_idx (int | None, optional): The id that gives zeros and gets no gradient. A negative
-            one counts from the end. Default: None.
+        x: Integer ids of any shape, from 0 to V - 1.
+        weight: The table, ``[V, D]``.
+        padding_idx: The id that gives zeros and gets no gradient. A negative one counts from the
+            end.
 
     Returns:
-        Tensor: ``[..., D]``.
+        ``[..., D]``.
 
     Raises:
         ValueError: An id is negative or too large.
@@ -53,19 +53,18 @@ class Embedding(Layer):
     """A table with one learned vector for each word or character. :chapter:`14` trains one.
 
     Args:
-        num_embeddings (int): The number of rows, V.
-        embedding_dim (int): The size of each row, D.
-        padding_idx (int | None, optional): The id that gives zeros and gets no gradient. A negative
-            one counts from the end. Default: None.
-        weight_attr (Attr, optional): A :api:`~minigrad.ParamAttr` or an initializer for the weight.
-            Default: None.
-        name (str | None, optional): A name for the layer. Default: None.
+        num_embeddings: The number of rows, V.
+        embedding_dim: The size of each row, D.
+        padding_idx: The id that gives zeros and gets no gradient. A negative one counts from the
+            end.
+        weight_attr: A :api:`~minigrad.ParamAttr` or an initializer for the weight.
+        name: A name for the layer.
 
     Inputs:
-        x (TensorLike): Integer ids of any shape, from 0 to V - 1. Any other id is an error.
+        x: Integer ids of any shape, from 0 to V - 1. Any other id is an error.
 
     Outputs:
-        Tensor: ``[..., D]``.
+        ``[..., D]``.
 
     Attributes:
         weight (Tensor): ``[V, D]``. It starts from Xavier uniform.
@@ -105,12 +104,12 @@ def one_hot(x: TensorLike, num_classes: int = -1) -> Tensor:
     """Replace each id with a row that is 1 at that position and 0 elsewhere.
 
     Args:
-        x (TensorLike): Integer ids of any shape, from 0 to ``num_classes - 1``.
-        num_classes (int, optional): The length of each row. With -1 it is the largest id plus 1,
-            which may differ from batch to batch. Default: -1.
+        x: Integer ids of any shape, from 0 to ``num_classes - 1``.
+        num_classes: The length of each row. With -1 it is the largest id plus 1, which may differ
+            from batch to batch.
 
     Returns:
-        Tensor: ``[..., num_classes]``, in the default float dtype.
+        ``[..., num_classes]``, in the default float dtype.
 
     Examples:
         >>> import minigrad.nn.functional as F

@@ -36,7 +36,7 @@ class Constant(Initializer):
     """Give every element one value. Biases start from 0.
 
     Args:
-        value (float, optional): The value. Default: 0.0.
+        value: The value.
 
     Examples:
         >>> from minigrad import nn
@@ -55,8 +55,8 @@ class Normal(Initializer):
     """Draw from a normal distribution.
 
     Args:
-        mean (float, optional): The mean. Default: 0.0.
-        std (float, optional): The standard deviation. Default: 1.0.
+        mean: The mean.
+        std: The standard deviation.
 
     Examples:
         >>> import minigrad as mg
@@ -77,8 +77,8 @@ class Uniform(Initializer):
     """Draw uniformly between two bounds.
 
     Args:
-        low (float, optional): The lower bound. Default: -1.0.
-        high (float, optional): The upper bound. Default: 1.0.
+        low: The lower bound.
+        high: The upper bound.
 
     Examples:
         >>> import minigrad as mg
@@ -105,11 +105,10 @@ class XavierUniform(Initializer):
     .. math:: w \sim U(-a, a), \quad a = \mathrm{gain} \sqrt{\frac{6}{n_{in} + n_{out}}}
 
     Args:
-        fan_in (float | None, optional): How many inputs feed one output. None reads it from the
-            shape: ``[in, out]``, or ``[out, in, height, width]``. Default: None.
-        fan_out (float | None, optional): How many outputs one input feeds. None reads it from the
-            shape. Default: None.
-        gain (float, optional): A factor on the bound. Default: 1.0.
+        fan_in: How many inputs feed one output. None reads it from the shape: ``[in, out]``, or
+            ``[out, in, height, width]``.
+        fan_out: How many outputs one input feeds. None reads it from the shape.
+        gain: A factor on the bound.
 
     Examples:
         >>> import minigrad as mg
@@ -138,11 +137,10 @@ class KaimingNormal(Initializer):
     .. math:: w \sim N(0, \sigma^2), \quad \sigma^2 = \frac{2}{(1 + s^2) \, n_{in}}
 
     Args:
-        fan_in (float | None, optional): How many inputs feed one output. None reads it from the
-            shape: ``[in, out]``, or ``[out, in, height, width]``. Default: None.
-        negative_slope (float, optional): The slope :math:`s` below 0. As in Paddle, it counts only
-            for 'leaky_relu'. Default: 0.0.
-        nonlinearity (str, optional): 'relu' or 'leaky_relu'. Default: 'relu'.
+        fan_in: How many inputs feed one output. None reads it from the shape: ``[in, out]``, or
+            ``[out, in, height, width]``.
+        negative_slope: The slope :math:`s` below 0. As in Paddle, it counts only for 'leaky_relu'.
+        nonlinearity: 'relu' or 'leaky_relu'.
 
     Examples:
         >>> import minigrad as mg
@@ -167,7 +165,7 @@ class Assign(Initializer):
     """Start from given values.
 
     Args:
-        value (TensorLike): In the parameter's shape. It is copied.
+        value: In the parameter's shape. It is copied.
 
     Examples:
         >>> from minigrad import nn

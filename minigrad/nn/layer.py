@@ -61,17 +61,15 @@ class Layer(_hints.Hinted, names="Layer"):
     defines ``forward``. Calling the layer runs ``forward`` and the hooks.
 
     Args:
-        name_scope (str | None, optional): The stem of its parameters' names, if not the name of
-            the class. Default: None.
-        dtype (DTypeLike | None, optional): The dtype of the parameters that it creates; None is the
-            default float dtype. Default: None.
+        name_scope: The stem of its parameters' names, if not the name of the class.
+        dtype: The dtype of the parameters that it creates; None is the default float dtype.
 
     Inputs:
-        *inputs (Any): Whatever the subclass's ``forward`` takes.
-        **kwargs (Any): Its keyword arguments.
+        *inputs: Whatever the subclass's ``forward`` takes.
+        **kwargs: Its keyword arguments.
 
     Outputs:
-        Any: Whatever ``forward`` returns.
+        Whatever ``forward`` returns.
 
     Attributes:
         training (bool): True at first. Dropout and batch normalisation look at it.
@@ -132,11 +130,11 @@ class Layer(_hints.Hinted, names="Layer"):
         """Compute the output. Call the layer itself, not this method, so that the hooks run.
 
         Args:
-            *inputs (Any): The inputs.
-            **kwargs (Any): The keyword arguments.
+            *inputs: The inputs.
+            **kwargs: The keyword arguments.
 
         Returns:
-            Any: The output.
+            The output.
         """
         raise NotImplementedError(f"{type(self).__name__} must define forward(self, ...)")
 
@@ -162,11 +160,11 @@ class Layer(_hints.Hinted, names="Layer"):
         """Call a function before each ``forward``.
 
         Args:
-            hook (Callable[..., Any]): ``hook(layer, inputs)`` gets the tuple of positional inputs,
-                and returns new ones or None.
+            hook: ``hook(layer, inputs)`` gets the tuple of positional inputs, and returns new ones
+                or None.
 
         Returns:
-            Handle: Its ``remove()`` takes the hook off.
+            Its ``remove()`` takes the hook off.
         """
         return Handle(self._pre_hooks, hook)
 
@@ -174,10 +172,10 @@ class Layer(_hints.Hinted, names="Layer"):
         """Call a function after each ``forward``.
 
         Args:
-            hook (Callable[..., Any]): ``hook(layer, inputs, output)`` returns a new output or None.
+            hook: ``hook(layer, inputs, output)`` returns a new output or None.
 
         Returns:
-            Handle: Its ``remove()`` takes the hook off.
+            Its ``remove()`` takes the hook off.
         """
         return Handle(self._post_hooks, hook)
 
@@ -194,17 +192,15 @@ class Layer(_hints.Hinted, names="Layer"):
         """Make a parameter named after this layer. Assign it to an attribute to have it trained.
 
         Args:
-            shape (ShapeLike): The size of each axis.
-            attr (Attr, optional): A :api:`minigrad.ParamAttr`, an initializer or a name. False
-                makes no parameter. Default: None.
-            dtype (DTypeLike | None, optional): The element type, if not the layer's. Default: None.
-            is_bias (bool, optional): With no initializer, start from zeros and not from
-                :api:`~minigrad.nn.initializer.XavierUniform`. Default: False.
-            default_initializer (Initializer | None, optional): Its first values, unless ``attr``
-                has an initializer. Default: None.
+            shape: The size of each axis.
+            attr: A :api:`minigrad.ParamAttr`, an initializer or a name. False makes no parameter.
+            dtype: The element type, if not the layer's.
+            is_bias: With no initializer, start from zeros and not from
+                :api:`~minigrad.nn.initializer.XavierUniform`.
+            default_initializer: Its first values, unless ``attr`` has an initializer.
 
         Returns:
-            Any: The parameter, or None if ``attr`` is False.
+            The parameter, or None if ``attr`` is False.
         """
         self._require_init()
         if attr is False:
@@ -217,11 +213,11 @@ class Layer(_hints.Hinted, names="Layer"):
         """Assign a parameter to an attribute whose name is computed.
 
         Args:
-            name (str): The attribute, with no dot.
-            parameter (Parameter): From ``create_parameter``.
+            name: The attribute, with no dot.
+            parameter: From ``create_parameter``.
 
         Returns:
-            Parameter: The same parameter.
+            The same parameter.
         """
         return self._add(name, parameter, Parameter)
 
@@ -229,11 +225,11 @@ class Layer(_hints.Hinted, names="Layer"):
         """Assign a layer to an attribute whose name is computed.
 
         Args:
-            name (str): The attribute, with no dot.
-            sublayer (Layer): Any layer.
+            name: The attribute, with no dot.
+            sublayer: Any layer.
 
         Returns:
-            Layer: The same layer.
+            The same layer.
         """
         return self._add(name, sublayer, Layer)
 
@@ -241,9 +237,9 @@ class Layer(_hints.Hinted, names="Layer"):
         """Keep a tensor that moves with the layer but is not trained, such as a mask.
 
         Args:
-            name (str): The attribute, with no dot.
-            tensor (Tensor): The buffer.
-            persistable (bool, optional): Put it in ``state_dict()``. Default: True.
+            name: The attribute, with no dot.
+            tensor: The buffer.
+            persistable: Put it in ``state_dict()``.
         """
         self._add(name, tensor, Tensor)
         self._buffers[name] = persistable
@@ -290,11 +286,11 @@ class Layer(_hints.Hinted, names="Layer"):
         """Go through the parameters, each once, with paths such as 'encoder.0.weight'.
 
         Args:
-            prefix (str, optional): Goes before each path, with a dot. Default: ''.
-            include_sublayers (bool, optional): Look in the sublayers too. Default: True.
+            prefix: Goes before each path, with a dot.
+            include_sublayers: Look in the sublayers too.
 
         Returns:
-            Iterator[tuple[str, Parameter]]: The layer's own come first, then its sublayers'.
+            The layer's own come first, then its sublayers'.
         """
         found = [
             (path + name, parameter)
@@ -308,10 +304,10 @@ class Layer(_hints.Hinted, names="Layer"):
         """List the parameters, frozen ones too. One that is shared is listed once.
 
         Args:
-            include_sublayers (bool, optional): Look in the sublayers too. Default: True.
+            include_sublayers: Look in the sublayers too.
 
         Returns:
-            list[Parameter]: What an optimizer takes as ``parameters``.
+            What an optimizer takes as ``parameters``.
         """
         return [parameter for _, parameter in self.named_parameters("", include_sublayers)]
 
@@ -323,10 +319,10 @@ class Layer(_hints.Hinted, names="Layer"):
         """List the layers below this one, at any depth, each once.
 
         Args:
-            include_self (bool, optional): Put this layer first. Default: False.
+            include_self: Put this layer first.
 
         Returns:
-            list[Layer]: Each layer comes before its own sublayers.
+            Each layer comes before its own sublayers.
         """
         return [layer for _, layer in _once(self._tree()) if include_self or layer is not self]
 
@@ -343,10 +339,10 @@ class Layer(_hints.Hinted, names="Layer"):
         """Call a function on every sublayer, children before their owner, and last on this layer.
 
         Args:
-            fn (Callable[[Layer], object]): Takes one layer, for example to set its weights.
+            fn: Takes one layer, for example to set its weights.
 
         Returns:
-            Self: This layer.
+            This layer.
         """
         for layer in self._children_first(set()):
             fn(layer)
@@ -363,10 +359,10 @@ class Layer(_hints.Hinted, names="Layer"):
         """Set ``training`` here and in every sublayer.
 
         Args:
-            mode (bool, optional): False does what ``eval()`` does. Default: True.
+            mode: False does what ``eval()`` does.
 
         Returns:
-            Self: This layer.
+            This layer.
         """
         for layer in self.sublayers(include_self=True):
             layer.training = mode
@@ -380,8 +376,7 @@ class Layer(_hints.Hinted, names="Layer"):
         """Forget the gradients of all the parameters.
 
         Args:
-            set_to_zero (bool, optional): Fill each ``.grad`` with zeros. False sets it to None.
-                Default: True.
+            set_to_zero: Fill each ``.grad`` with zeros. False sets it to None.
         """
         grads.clear(self.parameters(), set_to_zero)
 
@@ -389,13 +384,11 @@ class Layer(_hints.Hinted, names="Layer"):
         """Move the parameters, their gradients and the buffers. They stay the same objects.
 
         Args:
-            device (str | DTypeLike | None, optional): 'cpu', 'gpu' or 'sim'. A dtype may stand here
-                too. Default: None.
-            dtype (DTypeLike | None, optional): 'float32' or 'float64', for those that hold floats.
-                Default: None.
+            device: 'cpu', 'gpu' or 'sim'. A dtype may stand here too.
+            dtype: 'float32' or 'float64', for those that hold floats.
 
         Returns:
-            Self: This layer.
+            This layer.
         """
         graph_break("Layer.to()")
         place, dtype = place_and_dtype(device, dtype)
@@ -422,10 +415,10 @@ class Layer(_hints.Hinted, names="Layer"):
         """Copy values into the parameters and buffers, in place. Keys that do not match warn.
 
         Args:
-            state_dict (Mapping[str, TensorLike]): Tensors or ndarrays, by path.
+            state_dict: Tensors or ndarrays, by path.
 
         Returns:
-            tuple[list[str], list[str]]: The keys that are missing, and those that are unexpected.
+            The keys that are missing, and those that are unexpected.
 
         Raises:
             ValueError: A value has the wrong shape. Nothing has been written.

@@ -17,12 +17,12 @@ def linear(x: TensorLike, weight: TensorLike, bias: TensorLike | None = None) ->
     .. math:: y = xW + b
 
     Args:
-        x (TensorLike): ``[..., in]``.
-        weight (TensorLike): ``[in, out]``, which is the transpose of PyTorch's.
-        bias (TensorLike | None, optional): ``[out]``. Default: None.
+        x: ``[..., in]``.
+        weight: ``[in, out]``, which is the transpose of PyTorch's.
+        bias: ``[out]``.
 
     Returns:
-        Tensor: ``[..., out]``.
+        ``[..., out]``.
 
     Examples:
         >>> import minigrad.nn.functional as F
@@ -39,18 +39,17 @@ class Linear(Layer):
     .. math:: y = xW + b
 
     Args:
-        in_features (int): The size of the input's last axis.
-        out_features (int): The size of the output's last axis.
-        weight_attr (Attr, optional): A :api:`~minigrad.ParamAttr` or an initializer for the weight.
-            Default: None.
-        bias_attr (Attr, optional): The same for the bias. False leaves it out. Default: None.
-        name (str | None, optional): A name for the layer. Default: None.
+        in_features: The size of the input's last axis.
+        out_features: The size of the output's last axis.
+        weight_attr: A :api:`~minigrad.ParamAttr` or an initializer for the weight.
+        bias_attr: The same for the bias. False leaves it out.
+        name: A name for the layer.
 
     Inputs:
-        input (TensorLike): ``[..., in_features]``.
+        input: ``[..., in_features]``.
 
     Outputs:
-        Tensor: ``[..., out_features]``.
+        ``[..., out_features]``.
 
     Attributes:
         weight (Tensor): ``[in_features, out_features]``. It starts from Xavier uniform.
@@ -87,15 +86,15 @@ class Flatten(Layer):
     """Merge neighbouring axes into one, as :api:`minigrad.flatten` does, but keep the batch.
 
     Args:
-        start_axis (int, optional): The first axis to merge. Default: 1.
-        stop_axis (int, optional): The last axis to merge. Default: -1.
-        name (str | None, optional): A name for the layer. Default: None.
+        start_axis: The first axis to merge.
+        stop_axis: The last axis to merge.
+        name: A name for the layer.
 
     Inputs:
-        input (TensorLike): Such as images ``[N, C, H, W]``.
+        input: Such as images ``[N, C, H, W]``.
 
     Outputs:
-        Tensor: Such as rows ``[N, C * H * W]``.
+        Such as rows ``[N, C * H * W]``.
 
     Examples:
         >>> import minigrad as mg

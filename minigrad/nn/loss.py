@@ -66,13 +66,13 @@ def mse_loss(input: TensorLike, label: TensorLike, reduction: str = "mean") -> T
     .. math:: L = (x - y)^2
 
     Args:
-        input (TensorLike): The predictions.
-        label (TensorLike): The targets. One shape must broadcast to the other: ``[N, 1]`` against
-            ``[N]`` is an error.
-        reduction (str, optional): 'mean', 'sum', or 'none' to keep each loss. Default: 'mean'.
+        input: The predictions.
+        label: The targets. One shape must broadcast to the other: ``[N, 1]`` against ``[N]`` is an
+            error.
+        reduction: 'mean', 'sum', or 'none' to keep each loss.
 
     Returns:
-        Tensor: One number, or with 'none' a loss for each element.
+        One number, or with 'none' a loss for each element.
 
     Examples:
         >>> import minigrad.nn.functional as F
@@ -87,16 +87,16 @@ class MSELoss(_Loss):
     """Apply :api:`~minigrad.nn.functional.mse_loss`.
 
     Args:
-        reduction (str, optional): 'mean', 'sum', or 'none' to keep each loss. Default: 'mean'.
-        name (str | None, optional): A name for the layer. Default: None.
+        reduction: 'mean', 'sum', or 'none' to keep each loss.
+        name: A name for the layer.
 
     Inputs:
-        input (TensorLike): The predictions.
-        label (TensorLike): The targets. One shape must broadcast to the other: ``[N, 1]`` against
-            ``[N]`` is an error.
+        input: The predictions.
+        label: The targets. One shape must broadcast to the other: ``[N, 1]`` against ``[N]`` is an
+            error.
 
     Outputs:
-        Tensor: One number, or with 'none' a loss for each element.
+        One number, or with 'none' a loss for each element.
 
     Examples:
         >>> import minigrad as mg
@@ -114,13 +114,13 @@ def l1_loss(input: TensorLike, label: TensorLike, reduction: str = "mean") -> Te
     .. math:: L = |x - y|
 
     Args:
-        input (TensorLike): The predictions.
-        label (TensorLike): The targets. One shape must broadcast to the other: ``[N, 1]`` against
-            ``[N]`` is an error.
-        reduction (str, optional): 'mean', 'sum', or 'none' to keep each loss. Default: 'mean'.
+        input: The predictions.
+        label: The targets. One shape must broadcast to the other: ``[N, 1]`` against ``[N]`` is an
+            error.
+        reduction: 'mean', 'sum', or 'none' to keep each loss.
 
     Returns:
-        Tensor: One number, or with 'none' a loss for each element.
+        One number, or with 'none' a loss for each element.
 
     Examples:
         >>> import minigrad.nn.functional as F
@@ -135,16 +135,16 @@ class L1Loss(_Loss):
     """Apply :api:`~minigrad.nn.functional.l1_loss`.
 
     Args:
-        reduction (str, optional): 'mean', 'sum', or 'none' to keep each loss. Default: 'mean'.
-        name (str | None, optional): A name for the layer. Default: None.
+        reduction: 'mean', 'sum', or 'none' to keep each loss.
+        name: A name for the layer.
 
     Inputs:
-        input (TensorLike): The predictions.
-        label (TensorLike): The targets. One shape must broadcast to the other: ``[N, 1]`` against
-            ``[N]`` is an error.
+        input: The predictions.
+        label: The targets. One shape must broadcast to the other: ``[N, 1]`` against ``[N]`` is an
+            error.
 
     Outputs:
-        Tensor: One number, or with 'none' a loss for each element.
+        One number, or with 'none' a loss for each element.
 
     Examples:
         >>> import minigrad as mg
@@ -168,15 +168,14 @@ def binary_cross_entropy_with_logits(
     .. math:: L = -y \log \sigma(x) - (1 - y) \log(1 - \sigma(x))
 
     Args:
-        logit (TensorLike): The scores, before any sigmoid.
-        label (TensorLike): In the same shape: 1 for yes, 0 for no, or a probability.
-        weight (TensorLike | None, optional): A factor on each loss. It broadcasts. Default: None.
-        reduction (str, optional): 'mean', 'sum', or 'none' to keep each loss. Default: 'mean'.
-        pos_weight (TensorLike | None, optional): A factor on the yes term alone, for when yes is
-            rare. It broadcasts. Default: None.
+        logit: The scores, before any sigmoid.
+        label: In the same shape: 1 for yes, 0 for no, or a probability.
+        weight: A factor on each loss. It broadcasts.
+        reduction: 'mean', 'sum', or 'none' to keep each loss.
+        pos_weight: A factor on the yes term alone, for when yes is rare. It broadcasts.
 
     Returns:
-        Tensor: One number, or with 'none' a loss for each element.
+        One number, or with 'none' a loss for each element.
 
     Examples:
         >>> import minigrad.nn.functional as F
@@ -195,18 +194,17 @@ class BCEWithLogitsLoss(_Loss):
     """Apply :api:`~minigrad.nn.functional.binary_cross_entropy_with_logits`.
 
     Args:
-        weight (TensorLike | None, optional): A factor on each loss. It broadcasts. Default: None.
-        reduction (str, optional): 'mean', 'sum', or 'none' to keep each loss. Default: 'mean'.
-        pos_weight (TensorLike | None, optional): A factor on the yes term alone, for when yes is
-            rare. It broadcasts. Default: None.
-        name (str | None, optional): A name for the layer. Default: None.
+        weight: A factor on each loss. It broadcasts.
+        reduction: 'mean', 'sum', or 'none' to keep each loss.
+        pos_weight: A factor on the yes term alone, for when yes is rare. It broadcasts.
+        name: A name for the layer.
 
     Inputs:
-        logit (TensorLike): The scores, before any sigmoid.
-        label (TensorLike): In the same shape: 1 for yes, 0 for no, or a probability.
+        logit: The scores, before any sigmoid.
+        label: In the same shape: 1 for yes, 0 for no, or a probability.
 
     Outputs:
-        Tensor: One number, or with 'none' a loss for each element.
+        One number, or with 'none' a loss for each element.
 
     Examples:
         >>> import minigrad as mg

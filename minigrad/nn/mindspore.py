@@ -13,15 +13,15 @@ class Cell(Layer):
     """A :api:`~minigrad.nn.Layer` whose method is called ``construct``, as in MindSpore.
 
     Args:
-        name_scope (str | None, optional): As for a Layer. Default: None.
-        dtype (DTypeLike | None, optional): As for a Layer. Default: None.
+        name_scope: As for a Layer.
+        dtype: As for a Layer.
 
     Inputs:
-        *inputs (Any): Whatever the subclass's ``construct`` takes.
-        **kwargs (Any): Its keyword arguments.
+        *inputs: Whatever the subclass's ``construct`` takes.
+        **kwargs: Its keyword arguments.
 
     Outputs:
-        Any: Whatever ``construct`` returns.
+        Whatever ``construct`` returns.
 
     Examples:
         >>> import minigrad as mg
@@ -36,11 +36,11 @@ class Cell(Layer):
         """Compute the output. A subclass defines it.
 
         Args:
-            *inputs (Any): The inputs.
-            **kwargs (Any): The keyword arguments.
+            *inputs: The inputs.
+            **kwargs: The keyword arguments.
 
         Returns:
-            Any: The output.
+            The output.
         """
         raise NotImplementedError(f"{type(self).__name__} must define construct(self, ...)")
 
@@ -68,17 +68,16 @@ class Vjp(_Product):
     .. math:: v^\top J
 
     Args:
-        fn (Callable[..., Any]): A Cell, a Layer or a function. It returns a Tensor or a tuple of
-            them.
-        name (str | None, optional): A name for the layer. Default: None.
+        fn: A Cell, a Layer or a function. It returns a Tensor or a tuple of them.
+        name: A name for the layer.
 
     Inputs:
-        *args (Any): The float inputs of ``fn``, which need not be trainable, and then v: a Tensor
-            in the output's shape, or a tuple of them for several outputs.
+        *args: The float inputs of ``fn``, which need not be trainable, and then v: a Tensor in the
+            output's shape, or a tuple of them for several outputs.
 
     Outputs:
-        tuple[Any, Any]: The output and the product. The product is a Tensor for one input and a
-        tuple for several. An unused input gets zeros.
+        The output and the product. The product is a Tensor for one input and a tuple for several.
+        An unused input gets zeros.
 
     Examples:
         >>> import minigrad as mg
@@ -105,17 +104,15 @@ class Jvp(_Product):
     .. math:: J v
 
     Args:
-        fn (Callable[..., Any]): A Cell, a Layer or a function. It returns a Tensor or a tuple of
-            them.
-        name (str | None, optional): A name for the layer. Default: None.
+        fn: A Cell, a Layer or a function. It returns a Tensor or a tuple of them.
+        name: A name for the layer.
 
     Inputs:
-        *args (Any): The float inputs of ``fn``, which need not be trainable, and then v: a Tensor
-            in the input's shape, or a tuple of them for several inputs.
+        *args: The float inputs of ``fn``, which need not be trainable, and then v: a Tensor in the
+            input's shape, or a tuple of them for several inputs.
 
     Outputs:
-        tuple[Any, Any]: The output and the product. Each is a Tensor for one output and a tuple for
-        several.
+        The output and the product. Each is a Tensor for one output and a tuple for several.
 
     Examples:
         >>> import minigrad as mg

@@ -50,16 +50,15 @@ def layer_norm(
     .. math:: y = \frac{x - \mu}{\sqrt{\sigma^2 + \epsilon}} \odot w + b
 
     Args:
-        x (TensorLike): ``[..., *normalized_shape]``.
-        normalized_shape (ShapeLike): The sizes of the last axes, over which the mean and the biased
-            variance are taken.
-        weight (Tensor | None, optional): The scale, in that shape. Default: None.
-        bias (Tensor | None, optional): The shift, in that shape. Default: None.
-        epsilon (float, optional): Added to the variance, so that nothing is divided by 0.
-            Default: 1e-5.
+        x: ``[..., *normalized_shape]``.
+        normalized_shape: The sizes of the last axes, over which the mean and the biased variance
+            are taken.
+        weight: The scale, in that shape.
+        bias: The shift, in that shape.
+        epsilon: Added to the variance, so that nothing is divided by 0.
 
     Returns:
-        Tensor: The same shape.
+        The same shape.
 
     Examples:
         >>> import minigrad.nn.functional as F
@@ -80,19 +79,18 @@ class LayerNorm(Layer):
     """Apply :api:`~minigrad.nn.functional.layer_norm`, in training and evaluation alike.
 
     Args:
-        normalized_shape (ShapeLike): The sizes of the last axes, which are standardised.
-        epsilon (float, optional): Added to the variance, so that nothing is divided by 0.
-            Default: 1e-5.
-        weight_attr (Attr, optional): A :api:`~minigrad.ParamAttr` or an initializer for the scale.
-            False leaves it out. Default: None.
-        bias_attr (Attr, optional): The same for the bias. False leaves it out. Default: None.
-        name (str | None, optional): A name for the layer. Default: None.
+        normalized_shape: The sizes of the last axes, which are standardised.
+        epsilon: Added to the variance, so that nothing is divided by 0.
+        weight_attr: A :api:`~minigrad.ParamAttr` or an initializer for the scale. False leaves it
+            out.
+        bias_attr: The same for the bias. False leaves it out.
+        name: A name for the layer.
 
     Inputs:
-        input (TensorLike): ``[..., *normalized_shape]``.
+        input: ``[..., *normalized_shape]``.
 
     Outputs:
-        Tensor: The same shape.
+        The same shape.
 
     Attributes:
         weight (Tensor | None): The scale, in ``normalized_shape``. It starts from ones.
@@ -143,20 +141,18 @@ def batch_norm(
     .. math:: y = \frac{x - \mu}{\sqrt{\sigma^2 + \epsilon}} \odot w + b
 
     Args:
-        x (TensorLike): ``[N, C, ...]``.
-        running_mean (Tensor): ``[C]``. Training updates it in place.
-        running_var (Tensor): ``[C]``. Training updates it in place, from the biased variance.
-        weight (Tensor | None, optional): The scale, ``[C]``. Default: None.
-        bias (Tensor | None, optional): The shift, ``[C]``. Default: None.
-        training (bool, optional): Use this batch's mean and variance, not the running ones.
-            Default: False.
-        momentum (float, optional): The share of the old running statistics that each batch leaves.
-            PyTorch's momentum is 1 minus this. Default: 0.9.
-        epsilon (float, optional): Added to the variance, so that nothing is divided by 0.
-            Default: 1e-5.
+        x: ``[N, C, ...]``.
+        running_mean: ``[C]``. Training updates it in place.
+        running_var: ``[C]``. Training updates it in place, from the biased variance.
+        weight: The scale, ``[C]``.
+        bias: The shift, ``[C]``.
+        training: Use this batch's mean and variance, not the running ones.
+        momentum: The share of the old running statistics that each batch leaves. PyTorch's momentum
+            is 1 minus this.
+        epsilon: Added to the variance, so that nothing is divided by 0.
 
     Returns:
-        Tensor: The same shape.
+        The same shape.
 
     Examples:
         >>> import minigrad as mg
@@ -231,21 +227,20 @@ class BatchNorm1D(_BatchNorm):
     ``_mean`` and ``_variance``. After ``eval()`` those are used instead.
 
     Args:
-        num_features (int): The number of channels, C.
-        momentum (float, optional): The share of the old running statistics that each batch leaves.
-            PyTorch's momentum is 1 minus this. Default: 0.9.
-        epsilon (float, optional): Added to the variance, so that nothing is divided by 0.
-            Default: 1e-5.
-        weight_attr (Attr, optional): A :api:`~minigrad.ParamAttr` or an initializer for the scale.
-            False leaves it out. Default: None.
-        bias_attr (Attr, optional): The same for the bias. False leaves it out. Default: None.
-        name (str | None, optional): A name for the layer. Default: None.
+        num_features: The number of channels, C.
+        momentum: The share of the old running statistics that each batch leaves. PyTorch's momentum
+            is 1 minus this.
+        epsilon: Added to the variance, so that nothing is divided by 0.
+        weight_attr: A :api:`~minigrad.ParamAttr` or an initializer for the scale. False leaves it
+            out.
+        bias_attr: The same for the bias. False leaves it out.
+        name: A name for the layer.
 
     Inputs:
-        x (TensorLike): ``[N, C]`` or ``[N, C, L]``.
+        x: ``[N, C]`` or ``[N, C, L]``.
 
     Outputs:
-        Tensor: The same shape.
+        The same shape.
 
     Examples:
         >>> import minigrad as mg
@@ -263,21 +258,20 @@ class BatchNorm2D(_BatchNorm):
     """Do what :api:`~minigrad.nn.BatchNorm1D` does, for images: all pixels of a channel count.
 
     Args:
-        num_features (int): The number of channels, C.
-        momentum (float, optional): The share of the old running statistics that each batch leaves.
-            PyTorch's momentum is 1 minus this. Default: 0.9.
-        epsilon (float, optional): Added to the variance, so that nothing is divided by 0.
-            Default: 1e-5.
-        weight_attr (Attr, optional): A :api:`~minigrad.ParamAttr` or an initializer for the scale.
-            False leaves it out. Default: None.
-        bias_attr (Attr, optional): The same for the bias. False leaves it out. Default: None.
-        name (str | None, optional): A name for the layer. Default: None.
+        num_features: The number of channels, C.
+        momentum: The share of the old running statistics that each batch leaves. PyTorch's momentum
+            is 1 minus this.
+        epsilon: Added to the variance, so that nothing is divided by 0.
+        weight_attr: A :api:`~minigrad.ParamAttr` or an initializer for the scale. False leaves it
+            out.
+        bias_attr: The same for the bias. False leaves it out.
+        name: A name for the layer.
 
     Inputs:
-        x (TensorLike): Images ``[N, C, H, W]``.
+        x: Images ``[N, C, H, W]``.
 
     Outputs:
-        Tensor: The same shape.
+        The same shape.
 
     Examples:
         >>> import minigrad as mg

@@ -27,15 +27,13 @@ class ParamAttr:
     An initializer alone, or a name alone, may stand in its place.
 
     Args:
-        name (str | None, optional): The parameter's name, if not one such as 'linear_0.w_0'.
-            Default: None.
-        initializer (Initializer | None, optional): Its first values, if not the layer's choice.
-            Default: None.
-        learning_rate (float, optional): A factor on the optimizer's learning rate. Default: 1.0.
-        regularizer (Any, optional): Its own decay, such as :api:`minigrad.regularizer.L2Decay`,
-            in place of the optimizer's. Default: None.
-        trainable (bool, optional): False freezes it. Default: True.
-        need_clip (bool, optional): False exempts its gradient from clipping. Default: True.
+        name: The parameter's name, if not one such as 'linear_0.w_0'.
+        initializer: Its first values, if not the layer's choice.
+        learning_rate: A factor on the optimizer's learning rate.
+        regularizer: Its own decay, such as :api:`minigrad.regularizer.L2Decay`, in place of the
+            optimizer's.
+        trainable: False freezes it.
+        need_clip: False exempts its gradient from clipping.
 
     Examples:
         >>> import minigrad as mg
@@ -105,18 +103,16 @@ def create_parameter(
     """Make a parameter: a trainable Tensor that a layer lists, once it is an attribute of one.
 
     Args:
-        shape (ShapeLike): The size of each axis.
-        dtype (DTypeLike | None, optional): The element type; None is the default float dtype.
-            Default: None.
-        name (str | None, optional): Its name, unless ``attr`` has one. Default: None.
-        attr (Attr, optional): A :api:`minigrad.ParamAttr`, an initializer or a name. Default: None.
-        is_bias (bool, optional): With no initializer, start from zeros and not from
-            :api:`~minigrad.nn.initializer.XavierUniform`. Default: False.
-        default_initializer (Initializer | None, optional): Its first values, unless ``attr`` has an
-            initializer. Default: None.
+        shape: The size of each axis.
+        dtype: The element type; None is the default float dtype.
+        name: Its name, unless ``attr`` has one.
+        attr: A :api:`minigrad.ParamAttr`, an initializer or a name.
+        is_bias: With no initializer, start from zeros and not from
+            :api:`~minigrad.nn.initializer.XavierUniform`.
+        default_initializer: Its first values, unless ``attr`` has an initializer.
 
     Returns:
-        Parameter: A Tensor that also has the settable attributes ``trainable``, ``learning_rate``,
+        A Tensor that also has the settable attributes ``trainable``, ``learning_rate``,
         ``regularizer`` and ``need_clip``.
 
     Examples:

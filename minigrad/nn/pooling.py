@@ -41,15 +41,14 @@ def max_pool2d(
     """Keep the largest pixel of each window. In a tie, the first gets all of the gradient.
 
     Args:
-        x (TensorLike): Images ``[N, C, H, W]``.
-        kernel_size (Pair): The size of a window: one number, or ``[height, width]``.
-        stride (Pair | None, optional): The step between windows. None is ``kernel_size``, so that
-            they do not overlap. Default: None.
-        padding (Padding, optional): A margin around each image, written as for
-            :api:`~minigrad.nn.functional.conv2d`. It must be less than a window. Default: 0.
+        x: Images ``[N, C, H, W]``.
+        kernel_size: The size of a window: one number, or ``[height, width]``.
+        stride: The step between windows. None is ``kernel_size``, so that they do not overlap.
+        padding: A margin around each image, written as for :api:`~minigrad.nn.functional.conv2d`.
+            It must be less than a window.
 
     Returns:
-        Tensor: ``[N, C, H', W']``. Rows and columns that fill no whole window are dropped.
+        ``[N, C, H', W']``. Rows and columns that fill no whole window are dropped.
 
     Examples:
         >>> import minigrad.nn.functional as F
@@ -65,18 +64,17 @@ class MaxPool2D(_Pool):
     """Apply :api:`~minigrad.nn.functional.max_pool2d`. See :chapter:`9`.
 
     Args:
-        kernel_size (Pair): The size of a window: one number, or ``[height, width]``.
-        stride (Pair | None, optional): The step between windows. None is ``kernel_size``, so that
-            they do not overlap. Default: None.
-        padding (Padding, optional): A margin around each image, written as for
-            :api:`~minigrad.nn.functional.conv2d`. It must be less than a window. Default: 0.
-        name (str | None, optional): A name for the layer. Default: None.
+        kernel_size: The size of a window: one number, or ``[height, width]``.
+        stride: The step between windows. None is ``kernel_size``, so that they do not overlap.
+        padding: A margin around each image, written as for :api:`~minigrad.nn.functional.conv2d`.
+            It must be less than a window.
+        name: A name for the layer.
 
     Inputs:
-        x (TensorLike): Images ``[N, C, H, W]``.
+        x: Images ``[N, C, H, W]``.
 
     Outputs:
-        Tensor: ``[N, C, H', W']``.
+        ``[N, C, H', W']``.
 
     Examples:
         >>> import minigrad as mg
@@ -94,15 +92,14 @@ def avg_pool2d(
     """Keep the mean of each window. A margin is left out of the mean.
 
     Args:
-        x (TensorLike): Images ``[N, C, H, W]``.
-        kernel_size (Pair): The size of a window: one number, or ``[height, width]``.
-        stride (Pair | None, optional): The step between windows. None is ``kernel_size``, so that
-            they do not overlap. Default: None.
-        padding (Padding, optional): A margin around each image, written as for
-            :api:`~minigrad.nn.functional.conv2d`. It must be less than a window. Default: 0.
+        x: Images ``[N, C, H, W]``.
+        kernel_size: The size of a window: one number, or ``[height, width]``.
+        stride: The step between windows. None is ``kernel_size``, so that they do not overlap.
+        padding: A margin around each image, written as for :api:`~minigrad.nn.functional.conv2d`.
+            It must be less than a window.
 
     Returns:
-        Tensor: ``[N, C, H', W']``. Rows and columns that fill no whole window are dropped.
+        ``[N, C, H', W']``. Rows and columns that fill no whole window are dropped.
 
     Examples:
         >>> import minigrad.nn.functional as F
@@ -120,18 +117,17 @@ class AvgPool2D(_Pool):
     """Apply :api:`~minigrad.nn.functional.avg_pool2d`.
 
     Args:
-        kernel_size (Pair): The size of a window: one number, or ``[height, width]``.
-        stride (Pair | None, optional): The step between windows. None is ``kernel_size``, so that
-            they do not overlap. Default: None.
-        padding (Padding, optional): A margin around each image, written as for
-            :api:`~minigrad.nn.functional.conv2d`. It must be less than a window. Default: 0.
-        name (str | None, optional): A name for the layer. Default: None.
+        kernel_size: The size of a window: one number, or ``[height, width]``.
+        stride: The step between windows. None is ``kernel_size``, so that they do not overlap.
+        padding: A margin around each image, written as for :api:`~minigrad.nn.functional.conv2d`.
+            It must be less than a window.
+        name: A name for the layer.
 
     Inputs:
-        x (TensorLike): Images ``[N, C, H, W]``.
+        x: Images ``[N, C, H, W]``.
 
     Outputs:
-        Tensor: ``[N, C, H', W']``.
+        ``[N, C, H', W']``.
 
     Examples:
         >>> import minigrad as mg

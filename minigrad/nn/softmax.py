@@ -15,11 +15,11 @@ def softmax(x: TensorLike, axis: int = -1) -> Tensor:
     .. math:: y_i = \frac{e^{x_i}}{\sum_j e^{x_j}}
 
     Args:
-        x (TensorLike): The scores, also called logits.
-        axis (int, optional): The axis of the classes. Default: -1.
+        x: The scores, also called logits.
+        axis: The axis of the classes.
 
     Returns:
-        Tensor: The same shape.
+        The same shape.
 
     Examples:
         >>> import minigrad.nn.functional as F
@@ -34,14 +34,14 @@ class Softmax(Layer):
     """Apply :api:`~minigrad.nn.functional.softmax`. Never put it before a cross-entropy loss.
 
     Args:
-        axis (int, optional): The axis of the classes. Default: -1.
-        name (str | None, optional): A name for the layer. Default: None.
+        axis: The axis of the classes.
+        name: A name for the layer.
 
     Inputs:
-        x (TensorLike): Any shape.
+        x: Any shape.
 
     Outputs:
-        Tensor: The same shape.
+        The same shape.
 
     Examples:
         >>> import minigrad as mg
@@ -65,11 +65,11 @@ def log_softmax(x: TensorLike, axis: int = -1) -> Tensor:
     .. math:: y_i = x_i - \log \sum_j e^{x_j}
 
     Args:
-        x (TensorLike): The scores, also called logits.
-        axis (int, optional): The axis of the classes. Default: -1.
+        x: The scores, also called logits.
+        axis: The axis of the classes.
 
     Returns:
-        Tensor: The same shape.
+        The same shape.
 
     Examples:
         >>> import minigrad.nn.functional as F

@@ -97,11 +97,11 @@ def add(x: TensorLike, y: TensorLike) -> Tensor:
     """Add element by element: ``x + y``. :chapter:`4` explains broadcasting.
 
     Args:
-        x (TensorLike): Any shape.
-        y (TensorLike): Broadcasts against ``x``.
+        x: Any shape.
+        y: Broadcasts against ``x``.
 
     Returns:
-        Tensor: The sums.
+        The sums.
 
     Examples:
         >>> import minigrad as mg
@@ -115,11 +115,11 @@ def subtract(x: TensorLike, y: TensorLike) -> Tensor:
     """Subtract element by element: ``x - y``.
 
     Args:
-        x (TensorLike): Any shape.
-        y (TensorLike): Broadcasts against ``x``.
+        x: Any shape.
+        y: Broadcasts against ``x``.
 
     Returns:
-        Tensor: The differences.
+        The differences.
 
     Examples:
         >>> import minigrad as mg
@@ -133,11 +133,11 @@ def multiply(x: TensorLike, y: TensorLike) -> Tensor:
     """Multiply element by element: ``x * y``.
 
     Args:
-        x (TensorLike): Any shape.
-        y (TensorLike): Broadcasts against ``x``.
+        x: Any shape.
+        y: Broadcasts against ``x``.
 
     Returns:
-        Tensor: The products.
+        The products.
 
     Examples:
         >>> import minigrad as mg
@@ -152,11 +152,11 @@ def divide(x: TensorLike, y: TensorLike) -> Tensor:
     """Divide element by element: ``x / y``.
 
     Args:
-        x (TensorLike): Any shape.
-        y (TensorLike): Broadcasts against ``x``.
+        x: Any shape.
+        y: Broadcasts against ``x``.
 
     Returns:
-        Tensor: The quotients, which are floats even for integers.
+        The quotients, which are floats even for integers.
 
     Examples:
         >>> import minigrad as mg
@@ -170,11 +170,11 @@ def pow(x: TensorLike, y: TensorLike) -> Tensor:
     """Raise to a power element by element: ``x ** y``.
 
     Args:
-        x (TensorLike): The bases.
-        y (TensorLike): The exponents. They broadcast against ``x``.
+        x: The bases.
+        y: The exponents. They broadcast against ``x``.
 
     Returns:
-        Tensor: The powers.
+        The powers.
 
     Examples:
         >>> import minigrad as mg
@@ -192,14 +192,13 @@ def scale(
     .. math:: y = \text{scale} \cdot x + \text{bias}
 
     Args:
-        x (TensorLike): Any shape.
-        scale (TensorLike, optional): The factor. Default: 1.0.
-        bias (float, optional): What to add. Default: 0.0.
-        bias_after_scale (bool, optional): False adds the bias first, so that it is scaled too.
-            Default: True.
+        x: Any shape.
+        scale: The factor.
+        bias: What to add.
+        bias_after_scale: False adds the bias first, so that it is scaled too.
 
     Returns:
-        Tensor: The results.
+        The results.
 
     Examples:
         >>> import minigrad as mg
@@ -213,10 +212,10 @@ def add_n(inputs: Tensors) -> Tensor:
     """Add several tensors, from left to right, as one op. ``sums`` is its older name.
 
     Args:
-        inputs (Tensors): One or more tensors of one shape.
+        inputs: One or more tensors of one shape.
 
     Returns:
-        Tensor: Their sum.
+        Their sum.
 
     Examples:
         >>> import minigrad as mg

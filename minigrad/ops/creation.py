@@ -35,16 +35,15 @@ def to_tensor(
     """Copy numbers, nested lists, an ndarray or a tensor into a new tensor. See :chapter:`1`.
 
     Args:
-        data (TensorLike): What to copy. All rows must have one length.
-        dtype (DTypeLike | None, optional): The element type. With None, Python floats get the
-            default dtype and Python integers int64, while arrays keep their own. Default: None.
-        place (str | None, optional): 'cpu', 'gpu' or 'sim'. With None, a tensor stays on its device
-            and other data goes to the current one. Default: None.
-        stop_gradient (bool, optional): False makes a trainable leaf, which must hold floats.
-            Default: True.
+        data: What to copy. All rows must have one length.
+        dtype: The element type. With None, Python floats get the default dtype and Python integers
+            int64, while arrays keep their own.
+        place: 'cpu', 'gpu' or 'sim'. With None, a tensor stays on its device and other data goes to
+            the current one.
+        stop_gradient: False makes a trainable leaf, which must hold floats.
 
     Returns:
-        Tensor: A leaf that shares nothing with ``data``.
+        A leaf that shares nothing with ``data``.
 
     Examples:
         >>> import minigrad as mg
@@ -69,13 +68,12 @@ def full(shape: ShapeLike, fill_value: float, dtype: DTypeLike | None = None) ->
     """Make a tensor in which every element is the same.
 
     Args:
-        shape (ShapeLike): The size of each axis.
-        fill_value (float): The value.
-        dtype (DTypeLike | None, optional): The element type. None is the default float dtype,
-            or bool for True and False. Default: None.
+        shape: The size of each axis.
+        fill_value: The value.
+        dtype: The element type. None is the default float dtype, or bool for True and False.
 
     Returns:
-        Tensor: A new tensor.
+        A new tensor.
 
     Examples:
         >>> import minigrad as mg
@@ -91,12 +89,11 @@ def zeros(shape: ShapeLike, dtype: DTypeLike | None = None) -> Tensor:
     """Make a tensor of zeros.
 
     Args:
-        shape (ShapeLike): The size of each axis.
-        dtype (DTypeLike | None, optional): The element type; None is the default float dtype.
-            Default: None.
+        shape: The size of each axis.
+        dtype: The element type; None is the default float dtype.
 
     Returns:
-        Tensor: A new tensor.
+        A new tensor.
 
     Examples:
         >>> import minigrad as mg
@@ -111,12 +108,11 @@ def ones(shape: ShapeLike, dtype: DTypeLike | None = None) -> Tensor:
     """Make a tensor of ones.
 
     Args:
-        shape (ShapeLike): The size of each axis.
-        dtype (DTypeLike | None, optional): The element type; None is the default float dtype.
-            Default: None.
+        shape: The size of each axis.
+        dtype: The element type; None is the default float dtype.
 
     Returns:
-        Tensor: A new tensor.
+        A new tensor.
 
     Examples:
         >>> import minigrad as mg
@@ -130,12 +126,12 @@ def full_like(x: TensorLike, fill_value: float, dtype: DTypeLike | None = None) 
     """Make a tensor of one value, with the shape and device of another.
 
     Args:
-        x (TensorLike): The model.
-        fill_value (float): The value.
-        dtype (DTypeLike | None, optional): The element type, if not that of ``x``. Default: None.
+        x: The model.
+        fill_value: The value.
+        dtype: The element type, if not that of ``x``.
 
     Returns:
-        Tensor: A new tensor.
+        A new tensor.
 
     Examples:
         >>> import minigrad as mg
@@ -150,11 +146,11 @@ def zeros_like(x: TensorLike, dtype: DTypeLike | None = None) -> Tensor:
     """Make a tensor of zeros, with the shape and device of another.
 
     Args:
-        x (TensorLike): The model.
-        dtype (DTypeLike | None, optional): The element type, if not that of ``x``. Default: None.
+        x: The model.
+        dtype: The element type, if not that of ``x``.
 
     Returns:
-        Tensor: A new tensor.
+        A new tensor.
 
     Examples:
         >>> import minigrad as mg
@@ -168,11 +164,11 @@ def ones_like(x: TensorLike, dtype: DTypeLike | None = None) -> Tensor:
     """Make a tensor of ones, with the shape and device of another.
 
     Args:
-        x (TensorLike): The model.
-        dtype (DTypeLike | None, optional): The element type, if not that of ``x``. Default: None.
+        x: The model.
+        dtype: The element type, if not that of ``x``.
 
     Returns:
-        Tensor: A new tensor.
+        A new tensor.
 
     Examples:
         >>> import minigrad as mg
@@ -193,15 +189,14 @@ def arange(
     """Count in even steps, as ``range`` does.
 
     Args:
-        start (float, optional): The first value. Given alone, it is the end, and the count starts
-            at 0. Default: 0.
-        end (float | None, optional): Where to stop. It is left out. Default: None.
-        step (float, optional): The distance between values. Default: 1.
-        dtype (DTypeLike | None, optional): The element type. With None, it is int64 if all three
-            are integers, and else the default float dtype. Default: None.
+        start: The first value. Given alone, it is the end, and the count starts at 0.
+        end: Where to stop. It is left out.
+        step: The distance between values.
+        dtype: The element type. With None, it is int64 if all three are integers, and else the
+            default float dtype.
 
     Returns:
-        Tensor: A vector.
+        A vector.
 
     Examples:
         >>> import minigrad as mg
@@ -223,14 +218,13 @@ def linspace(start: float, stop: float, num: int, dtype: DTypeLike | None = None
     """Spread values evenly from one end to the other.
 
     Args:
-        start (float): The first value.
-        stop (float): The last value.
-        num (int): How many values.
-        dtype (DTypeLike | None, optional): The element type; None is the default float dtype.
-            Default: None.
+        start: The first value.
+        stop: The last value.
+        num: How many values.
+        dtype: The element type; None is the default float dtype.
 
     Returns:
-        Tensor: A vector.
+        A vector.
 
     Examples:
         >>> import minigrad as mg
@@ -248,14 +242,12 @@ def eye(num_rows: int, num_columns: int | None = None, dtype: DTypeLike | None =
     """Make a matrix with ones on its diagonal and zeros elsewhere.
 
     Args:
-        num_rows (int): The number of rows.
-        num_columns (int | None, optional): The number of columns, if it is not square.
-            Default: None.
-        dtype (DTypeLike | None, optional): The element type; None is the default float dtype.
-            Default: None.
+        num_rows: The number of rows.
+        num_columns: The number of columns, if it is not square.
+        dtype: The element type; None is the default float dtype.
 
     Returns:
-        Tensor: A new matrix.
+        A new matrix.
 
     Examples:
         >>> import minigrad as mg

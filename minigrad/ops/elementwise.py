@@ -78,10 +78,10 @@ def exp(x: TensorLike) -> Tensor:
     """Compute :math:`e^x` for each element.
 
     Args:
-        x (TensorLike): Any shape.
+        x: Any shape.
 
     Returns:
-        Tensor: Floats, in the shape of ``x``.
+        Floats, in the shape of ``x``.
 
     Examples:
         >>> import minigrad as mg
@@ -95,10 +95,10 @@ def log(x: TensorLike) -> Tensor:
     """Compute the natural logarithm of each element. 0 gives -inf, and less gives NaN.
 
     Args:
-        x (TensorLike): Any shape.
+        x: Any shape.
 
     Returns:
-        Tensor: Floats, in the shape of ``x``.
+        Floats, in the shape of ``x``.
 
     Examples:
         >>> import minigrad as mg
@@ -112,10 +112,10 @@ def sqrt(x: TensorLike) -> Tensor:
     """Compute the square root of each element. Its slope at 0 is infinite.
 
     Args:
-        x (TensorLike): Any shape.
+        x: Any shape.
 
     Returns:
-        Tensor: Floats, in the shape of ``x``.
+        Floats, in the shape of ``x``.
 
     Examples:
         >>> import minigrad as mg
@@ -129,10 +129,10 @@ def rsqrt(x: TensorLike) -> Tensor:
     r"""Compute :math:`1 / \sqrt{x}` for each element.
 
     Args:
-        x (TensorLike): Any shape.
+        x: Any shape.
 
     Returns:
-        Tensor: Floats, in the shape of ``x``.
+        Floats, in the shape of ``x``.
 
     Examples:
         >>> import minigrad as mg
@@ -146,10 +146,10 @@ def square(x: TensorLike) -> Tensor:
     """Compute :math:`x^2` for each element.
 
     Args:
-        x (TensorLike): Any shape.
+        x: Any shape.
 
     Returns:
-        Tensor: The squares.
+        The squares.
 
     Examples:
         >>> import minigrad as mg
@@ -163,10 +163,10 @@ def abs(x: TensorLike) -> Tensor:
     """Compute the absolute value of each element. Its slope at 0 is taken to be 0.
 
     Args:
-        x (TensorLike): Any shape.
+        x: Any shape.
 
     Returns:
-        Tensor: The absolute values.
+        The absolute values.
 
     Examples:
         >>> import minigrad as mg
@@ -180,10 +180,10 @@ def sign(x: TensorLike) -> Tensor:
     """Give -1, 0 or 1 for each element. Its slope is 0.
 
     Args:
-        x (TensorLike): Any shape.
+        x: Any shape.
 
     Returns:
-        Tensor: The signs, in the dtype of ``x``.
+        The signs, in the dtype of ``x``.
 
     Examples:
         >>> import minigrad as mg
@@ -197,10 +197,10 @@ def sin(x: TensorLike) -> Tensor:
     """Compute the sine of each element.
 
     Args:
-        x (TensorLike): Angles in radians.
+        x: Angles in radians.
 
     Returns:
-        Tensor: Floats, in the shape of ``x``.
+        Floats, in the shape of ``x``.
 
     Examples:
         >>> import minigrad as mg
@@ -214,10 +214,10 @@ def cos(x: TensorLike) -> Tensor:
     """Compute the cosine of each element.
 
     Args:
-        x (TensorLike): Angles in radians.
+        x: Angles in radians.
 
     Returns:
-        Tensor: Floats, in the shape of ``x``.
+        Floats, in the shape of ``x``.
 
     Examples:
         >>> import minigrad as mg
@@ -231,10 +231,10 @@ def tanh(x: TensorLike) -> Tensor:
     """Compute the hyperbolic tangent of each element, which lies between -1 and 1.
 
     Args:
-        x (TensorLike): Any shape.
+        x: Any shape.
 
     Returns:
-        Tensor: Floats, in the shape of ``x``.
+        Floats, in the shape of ``x``.
 
     Examples:
         >>> import minigrad as mg
@@ -250,10 +250,10 @@ def erf(x: TensorLike) -> Tensor:
     .. math:: \operatorname{erf}(x) = \frac{2}{\sqrt{\pi}} \int_0^x e^{-t^2} \, dt
 
     Args:
-        x (TensorLike): Any shape.
+        x: Any shape.
 
     Returns:
-        Tensor: Floats, in the shape of ``x``.
+        Floats, in the shape of ``x``.
 
     Examples:
         >>> import minigrad as mg
@@ -267,11 +267,11 @@ def maximum(x: TensorLike, y: TensorLike) -> Tensor:
     """Take the larger of each pair of elements. A tie shares the gradient equally.
 
     Args:
-        x (TensorLike): Any shape.
-        y (TensorLike): Broadcasts against ``x``.
+        x: Any shape.
+        y: Broadcasts against ``x``.
 
     Returns:
-        Tensor: The larger values.
+        The larger values.
 
     Examples:
         >>> import minigrad as mg
@@ -285,11 +285,11 @@ def minimum(x: TensorLike, y: TensorLike) -> Tensor:
     """Take the smaller of each pair of elements. A tie shares the gradient equally.
 
     Args:
-        x (TensorLike): Any shape.
-        y (TensorLike): Broadcasts against ``x``.
+        x: Any shape.
+        y: Broadcasts against ``x``.
 
     Returns:
-        Tensor: The smaller values.
+        The smaller values.
 
     Examples:
         >>> import minigrad as mg
@@ -306,12 +306,12 @@ def where(condition: TensorLike, x: TensorLike, y: TensorLike) -> Tensor:
     or NaN, that 0 still becomes NaN; :chapter:`10` shows the cure.
 
     Args:
-        condition (TensorLike): Booleans. All three arguments broadcast together.
-        x (TensorLike): The values where it is true.
-        y (TensorLike): The values where it is false.
+        condition: Booleans. All three arguments broadcast together.
+        x: The values where it is true.
+        y: The values where it is false.
 
     Returns:
-        Tensor: The chosen values.
+        The chosen values.
 
     Examples:
         >>> import minigrad as mg
@@ -339,12 +339,12 @@ def masked_fill(x: TensorLike, mask: TensorLike, value: TensorLike) -> Tensor:
     """Replace some elements, in a new tensor.
 
     Args:
-        x (TensorLike): Any shape.
-        mask (TensorLike): Booleans that broadcast against ``x``, true where to replace.
-        value (TensorLike): What to put there.
+        x: Any shape.
+        mask: Booleans that broadcast against ``x``, true where to replace.
+        value: What to put there.
 
     Returns:
-        Tensor: The result, in the dtype of ``x``.
+        The result, in the dtype of ``x``.
 
     Examples:
         >>> import minigrad as mg
@@ -365,12 +365,12 @@ def clip(x: TensorLike, min: TensorLike | None = None, max: TensorLike | None = 
     """Hold each element between two bounds. The gradient passes between and at the bounds.
 
     Args:
-        x (TensorLike): Any shape.
-        min (TensorLike | None, optional): The lower bound, if there is one. Default: None.
-        max (TensorLike | None, optional): The upper bound, if there is one. Default: None.
+        x: Any shape.
+        min: The lower bound, if there is one.
+        max: The upper bound, if there is one.
 
     Returns:
-        Tensor: The clipped values.
+        The clipped values.
 
     Examples:
         >>> import minigrad as mg

@@ -133,12 +133,12 @@ def gather(x: TensorLike, index: TensorLike, axis: int | None = None) -> Tensor:
     """Pick whole slices along an axis, such as rows of a matrix.
 
     Args:
-        x (TensorLike): Any shape.
-        index (TensorLike): One integer, or a vector of them. They may repeat.
-        axis (int | None, optional): The axis to pick along; None means 0. Default: None.
+        x: Any shape.
+        index: One integer, or a vector of them. They may repeat.
+        axis: The axis to pick along; None means 0.
 
     Returns:
-        Tensor: A copy of the slices.
+        A copy of the slices.
 
     Examples:
         >>> import minigrad as mg
@@ -160,12 +160,12 @@ def take_along_axis(arr: TensorLike, indices: TensorLike, axis: int) -> Tensor:
     """Pick elements along an axis, with other positions for each row.
 
     Args:
-        arr (TensorLike): Any shape.
-        indices (TensorLike): Integers, with as many axes as ``arr``. The other axes broadcast.
-        axis (int): The axis to pick along.
+        arr: Any shape.
+        indices: Integers, with as many axes as ``arr``. The other axes broadcast.
+        axis: The axis to pick along.
 
     Returns:
-        Tensor: A copy of the elements.
+        A copy of the elements.
 
     Examples:
         >>> import minigrad as mg

@@ -36,14 +36,14 @@ def matmul(
     .. math:: z_{ij} = \sum_k x_{ik} \, y_{kj}
 
     Args:
-        x (TensorLike): ``[..., M, K]``, or a vector ``[K]``, which acts as one row.
-        y (TensorLike): ``[..., K, N]``, or a vector ``[K]``, which acts as one column. The leading
-            axes broadcast.
-        transpose_x (bool, optional): Swap the last two axes of ``x`` first. Default: False.
-        transpose_y (bool, optional): Swap the last two axes of ``y`` first. Default: False.
+        x: ``[..., M, K]``, or a vector ``[K]``, which acts as one row.
+        y: ``[..., K, N]``, or a vector ``[K]``, which acts as one column. The leading axes
+            broadcast.
+        transpose_x: Swap the last two axes of ``x`` first.
+        transpose_y: Swap the last two axes of ``y`` first.
 
     Returns:
-        Tensor: ``[..., M, N]``, without the axis that a vector lacks.
+        ``[..., M, N]``, without the axis that a vector lacks.
 
     Examples:
         >>> import minigrad as mg
@@ -71,11 +71,11 @@ def bmm(x: TensorLike, y: TensorLike) -> Tensor:
     """Multiply two stacks of matrices. Unlike ``matmul``, it never broadcasts.
 
     Args:
-        x (TensorLike): ``[B, M, K]``.
-        y (TensorLike): ``[B, K, N]``.
+        x: ``[B, M, K]``.
+        y: ``[B, K, N]``.
 
     Returns:
-        Tensor: ``[B, M, N]``.
+        ``[B, M, N]``.
 
     Examples:
         >>> import minigrad as mg
@@ -92,11 +92,11 @@ def dot(x: TensorLike, y: TensorLike) -> Tensor:
     """Compute the inner product of two vectors, or of each pair of rows.
 
     Args:
-        x (TensorLike): ``[K]`` or ``[N, K]``.
-        y (TensorLike): The same shape.
+        x: ``[K]`` or ``[N, K]``.
+        y: The same shape.
 
     Returns:
-        Tensor: One number, or ``[N]``.
+        One number, or ``[N]``.
 
     Examples:
         >>> import minigrad as mg
@@ -119,12 +119,11 @@ def tril(x: TensorLike, diagonal: int = 0) -> Tensor:
     """Keep the lower triangle of each matrix, and make the rest 0.
 
     Args:
-        x (TensorLike): ``[..., M, N]``.
-        diagonal (int, optional): The highest diagonal to keep: 0 is the main one, and 1 the one
-            above it. Default: 0.
+        x: ``[..., M, N]``.
+        diagonal: The highest diagonal to keep: 0 is the main one, and 1 the one above it.
 
     Returns:
-        Tensor: A new tensor.
+        A new tensor.
 
     Examples:
         >>> import minigrad as mg
@@ -140,12 +139,11 @@ def triu(x: TensorLike, diagonal: int = 0) -> Tensor:
     """Keep the upper triangle of each matrix, and make the rest 0.
 
     Args:
-        x (TensorLike): ``[..., M, N]``.
-        diagonal (int, optional): The lowest diagonal to keep: 0 is the main one, and 1 the one
-            above it. Default: 0.
+        x: ``[..., M, N]``.
+        diagonal: The lowest diagonal to keep: 0 is the main one, and 1 the one above it.
 
     Returns:
-        Tensor: A new tensor.
+        A new tensor.
 
     Examples:
         >>> import minigrad as mg

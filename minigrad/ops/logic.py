@@ -32,11 +32,11 @@ def equal(x: TensorLike, y: TensorLike) -> Tensor:
     """Compare element by element: ``x == y``.
 
     Args:
-        x (TensorLike): Any shape.
-        y (TensorLike): Broadcasts against ``x``.
+        x: Any shape.
+        y: Broadcasts against ``x``.
 
     Returns:
-        Tensor: Booleans.
+        Booleans.
 
     Examples:
         >>> import minigrad as mg
@@ -50,10 +50,10 @@ def isnan(x: TensorLike) -> Tensor:
     """Find the elements that are NaN.
 
     Args:
-        x (TensorLike): Any shape.
+        x: Any shape.
 
     Returns:
-        Tensor: Booleans, in the shape of ``x``.
+        Booleans, in the shape of ``x``.
 
     Examples:
         >>> import minigrad as mg
@@ -67,10 +67,10 @@ def isfinite(x: TensorLike) -> Tensor:
     """Find the elements that are neither NaN nor infinite.
 
     Args:
-        x (TensorLike): Any shape.
+        x: Any shape.
 
     Returns:
-        Tensor: Booleans, in the shape of ``x``.
+        Booleans, in the shape of ``x``.
 
     Examples:
         >>> import minigrad as mg
@@ -88,14 +88,14 @@ def allclose(
     .. math:: |x - y| \le \text{atol} + \text{rtol} \cdot |y|
 
     Args:
-        x (TensorLike): Any shape.
-        y (TensorLike): Broadcasts against ``x``.
-        rtol (float, optional): The relative tolerance. Default: 1e-5.
-        atol (float, optional): The absolute tolerance, which matters near 0. Default: 1e-8.
-        equal_nan (bool, optional): Count NaN as equal to NaN. Default: False.
+        x: Any shape.
+        y: Broadcasts against ``x``.
+        rtol: The relative tolerance.
+        atol: The absolute tolerance, which matters near 0.
+        equal_nan: Count NaN as equal to NaN.
 
     Returns:
-        Tensor: One boolean.
+        One boolean.
 
     Examples:
         >>> import minigrad as mg

@@ -46,7 +46,7 @@ def seed(seed: int) -> None:
     """Make all later random draws repeatable: initial weights, dropout and shuffling too.
 
     Args:
-        seed (int): Any integer from 0 up.
+        seed: Any integer from 0 up.
 
     Examples:
         >>> import minigrad as mg
@@ -66,7 +66,7 @@ def get_rng_state() -> dict[str, Any]:
     """Note how far the random numbers have come, so that a checkpoint can resume them.
 
     Returns:
-        dict[str, Any]: Plain values, which :api:`minigrad.save` can store.
+        Plain values, which :api:`minigrad.save` can store.
 
     Examples:
         >>> import minigrad as mg
@@ -84,7 +84,7 @@ def set_rng_state(state: dict[str, Any]) -> None:
     """Go on drawing random numbers from an earlier point.
 
     Args:
-        state (dict[str, Any]): What :api:`minigrad.get_rng_state` returned.
+        state: What :api:`minigrad.get_rng_state` returned.
 
     Examples:
         >>> import minigrad as mg
@@ -119,12 +119,11 @@ def rand(shape: ShapeLike, dtype: DTypeLike | None = None) -> Tensor:
     """Draw uniformly from 0 up to, but not including, 1.
 
     Args:
-        shape (ShapeLike): The size of each axis.
-        dtype (DTypeLike | None, optional): The element type; None is the default float dtype.
-            Default: None.
+        shape: The size of each axis.
+        dtype: The element type; None is the default float dtype.
 
     Returns:
-        Tensor: A new tensor.
+        A new tensor.
 
     Examples:
         >>> import minigrad as mg
@@ -139,12 +138,11 @@ def randn(shape: ShapeLike, dtype: DTypeLike | None = None) -> Tensor:
     """Draw from the normal distribution with mean 0 and standard deviation 1.
 
     Args:
-        shape (ShapeLike): The size of each axis.
-        dtype (DTypeLike | None, optional): The element type; None is the default float dtype.
-            Default: None.
+        shape: The size of each axis.
+        dtype: The element type; None is the default float dtype.
 
     Returns:
-        Tensor: A new tensor.
+        A new tensor.
 
     Examples:
         >>> import minigrad as mg
@@ -161,14 +159,13 @@ def uniform(
     """Draw uniformly between two bounds.
 
     Args:
-        shape (ShapeLike): The size of each axis.
-        dtype (DTypeLike | None, optional): The element type; None is the default float dtype.
-            Default: None.
-        min (float, optional): The lower bound. Default: 0.0.
-        max (float, optional): The upper bound. Default: 1.0.
+        shape: The size of each axis.
+        dtype: The element type; None is the default float dtype.
+        min: The lower bound.
+        max: The upper bound.
 
     Returns:
-        Tensor: A new tensor.
+        A new tensor.
 
     Examples:
         >>> import minigrad as mg
@@ -185,13 +182,12 @@ def normal(mean: TensorLike = 0.0, std: TensorLike = 1.0, shape: ShapeLike | Non
     """Draw from a normal distribution. Gradients reach ``mean`` and ``std``.
 
     Args:
-        mean (TensorLike, optional): The mean. Default: 0.0.
-        std (TensorLike, optional): The standard deviation. Default: 1.0.
-        shape (ShapeLike | None, optional): The size of each axis, if not the shape to which
-            ``mean`` and ``std`` broadcast. Default: None.
+        mean: The mean.
+        std: The standard deviation.
+        shape: The size of each axis, if not the shape to which ``mean`` and ``std`` broadcast.
 
     Returns:
-        Tensor: A new tensor.
+        A new tensor.
 
     Examples:
         >>> import minigrad as mg
@@ -212,14 +208,13 @@ def randint(
     """Draw integers uniformly.
 
     Args:
-        low (int, optional): The least value. Given alone, it is ``high``, and the least is 0.
-            Default: 0.
-        high (int | None, optional): One more than the greatest value. Default: None.
-        shape (ShapeLike, optional): The size of each axis. Default: (1,).
-        dtype (DTypeLike | None, optional): The element type; None is int64. Default: None.
+        low: The least value. Given alone, it is ``high``, and the least is 0.
+        high: One more than the greatest value.
+        shape: The size of each axis.
+        dtype: The element type; None is int64.
 
     Returns:
-        Tensor: A new tensor.
+        A new tensor.
 
     Examples:
         >>> import minigrad as mg
@@ -241,11 +236,11 @@ def randperm(n: int, dtype: DTypeLike = "int64") -> Tensor:
     """Shuffle the integers from 0 to n - 1.
 
     Args:
-        n (int): How many.
-        dtype (DTypeLike, optional): The element type. Default: 'int64'.
+        n: How many.
+        dtype: The element type.
 
     Returns:
-        Tensor: A vector.
+        A vector.
 
     Examples:
         >>> import minigrad as mg
@@ -262,13 +257,12 @@ def multinomial(x: TensorLike, num_samples: int = 1, replacement: bool = False) 
     """Draw positions, each as likely as its weight is large.
 
     Args:
-        x (TensorLike): Weights ``[C]`` or ``[N, C]``. They must not be negative, and need not add
-            up to 1.
-        num_samples (int, optional): How many to draw from each row. Default: 1.
-        replacement (bool, optional): Let a position be drawn more than once. Default: False.
+        x: Weights ``[C]`` or ``[N, C]``. They must not be negative, and need not add up to 1.
+        num_samples: How many to draw from each row.
+        replacement: Let a position be drawn more than once.
 
     Returns:
-        Tensor: int64 positions, ``[num_samples]`` or ``[N, num_samples]``.
+        int64 positions, ``[num_samples]`` or ``[N, num_samples]``.
 
     Examples:
         >>> import minigrad as mg

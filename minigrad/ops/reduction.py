@@ -85,15 +85,13 @@ def sum(
     """Add up elements. :chapter:`4` explains its gradient.
 
     Args:
-        x (TensorLike): Any shape.
-        axis (Axes, optional): The axes to reduce; None means all. Default: None.
-        dtype (DTypeLike | None, optional): The type to cast to first. With None, floats keep theirs
-            and all else gives int64. Default: None.
-        keepdim (bool, optional): Keep the reduced axes with size 1, so that the result broadcasts
-            against ``x``. Default: False.
+        x: Any shape.
+        axis: The axes to reduce; None means all.
+        dtype: The type to cast to first. With None, floats keep theirs and all else gives int64.
+        keepdim: Keep the reduced axes with size 1, so that the result broadcasts against ``x``.
 
     Returns:
-        Tensor: The sums.
+        The sums.
 
     Examples:
         >>> import minigrad as mg
@@ -117,13 +115,12 @@ def mean(x: TensorLike, axis: Axes = None, keepdim: bool = False) -> Tensor:
     """Average elements. The mean of booleans is the share of them that are true.
 
     Args:
-        x (TensorLike): Any shape.
-        axis (Axes, optional): The axes to reduce; None means all. Default: None.
-        keepdim (bool, optional): Keep the reduced axes with size 1, so that the result broadcasts
-            against ``x``. Default: False.
+        x: Any shape.
+        axis: The axes to reduce; None means all.
+        keepdim: Keep the reduced axes with size 1, so that the result broadcasts against ``x``.
 
     Returns:
-        Tensor: The means, as floats.
+        The means, as floats.
 
     Examples:
         >>> import minigrad as mg
@@ -149,13 +146,12 @@ def max(x: TensorLike, axis: Axes = None, keepdim: bool = False) -> Tensor:
     """Find the largest elements. Ties share the gradient equally.
 
     Args:
-        x (TensorLike): Any shape.
-        axis (Axes, optional): The axes to reduce; None means all. Default: None.
-        keepdim (bool, optional): Keep the reduced axes with size 1, so that the result broadcasts
-            against ``x``. Default: False.
+        x: Any shape.
+        axis: The axes to reduce; None means all.
+        keepdim: Keep the reduced axes with size 1, so that the result broadcasts against ``x``.
 
     Returns:
-        Tensor: The values alone; :api:`minigrad.argmax` gives the positions.
+        The values alone; :api:`minigrad.argmax` gives the positions.
 
     Examples:
         >>> import minigrad as mg
@@ -169,13 +165,12 @@ def min(x: TensorLike, axis: Axes = None, keepdim: bool = False) -> Tensor:
     """Find the smallest elements. Ties share the gradient equally.
 
     Args:
-        x (TensorLike): Any shape.
-        axis (Axes, optional): The axes to reduce; None means all. Default: None.
-        keepdim (bool, optional): Keep the reduced axes with size 1, so that the result broadcasts
-            against ``x``. Default: False.
+        x: Any shape.
+        axis: The axes to reduce; None means all.
+        keepdim: Keep the reduced axes with size 1, so that the result broadcasts against ``x``.
 
     Returns:
-        Tensor: The values alone; :api:`minigrad.argmin` gives the positions.
+        The values alone; :api:`minigrad.argmin` gives the positions.
 
     Examples:
         >>> import minigrad as mg
@@ -191,15 +186,13 @@ def var(x: TensorLike, axis: Axes = None, unbiased: bool = True, keepdim: bool =
     .. math:: \frac{1}{n - 1} \sum_i (x_i - \mu)^2, \qquad \mu = \frac{1}{n} \sum_i x_i
 
     Args:
-        x (TensorLike): Any shape.
-        axis (Axes, optional): The axes to reduce; None means all. Default: None.
-        unbiased (bool, optional): Divide by n - 1, as for a sample. False divides by n.
-            Default: True.
-        keepdim (bool, optional): Keep the reduced axes with size 1, so that the result broadcasts
-            against ``x``. Default: False.
+        x: Any shape.
+        axis: The axes to reduce; None means all.
+        unbiased: Divide by n - 1, as for a sample. False divides by n.
+        keepdim: Keep the reduced axes with size 1, so that the result broadcasts against ``x``.
 
     Returns:
-        Tensor: The variances, as floats.
+        The variances, as floats.
 
     Examples:
         >>> import minigrad as mg
@@ -221,15 +214,13 @@ def std(x: TensorLike, axis: Axes = None, unbiased: bool = True, keepdim: bool =
     """Compute the standard deviation: the square root of :api:`minigrad.var`.
 
     Args:
-        x (TensorLike): Any shape.
-        axis (Axes, optional): The axes to reduce; None means all. Default: None.
-        unbiased (bool, optional): Divide by n - 1, as for a sample. False divides by n.
-            Default: True.
-        keepdim (bool, optional): Keep the reduced axes with size 1, so that the result broadcasts
-            against ``x``. Default: False.
+        x: Any shape.
+        axis: The axes to reduce; None means all.
+        unbiased: Divide by n - 1, as for a sample. False divides by n.
+        keepdim: Keep the reduced axes with size 1, so that the result broadcasts against ``x``.
 
     Returns:
-        Tensor: The standard deviations, as floats.
+        The standard deviations, as floats.
 
     Examples:
         >>> import minigrad as mg
@@ -247,16 +238,14 @@ def norm(
     .. math:: \Big(\sum_i |x_i|^p\Big)^{1/p}
 
     Args:
-        x (TensorLike): Any shape.
-        p (float | str | None, optional): A number above 0, or ``float('inf')`` for the largest
-            magnitude. None and 'fro' mean 2, and are the only choices for several axes.
-            Default: None.
-        axis (Axes, optional): The axes to reduce; None means all. Default: None.
-        keepdim (bool, optional): Keep the reduced axes with size 1, so that the result broadcasts
-            against ``x``. Default: False.
+        x: Any shape.
+        p: A number above 0, or ``float('inf')`` for the largest magnitude. None and 'fro' mean 2,
+            and are the only choices for several axes.
+        axis: The axes to reduce; None means all.
+        keepdim: Keep the reduced axes with size 1, so that the result broadcasts against ``x``.
 
     Returns:
-        Tensor: The lengths, as floats.
+        The lengths, as floats.
 
     Examples:
         >>> import minigrad as mg
@@ -282,13 +271,12 @@ def logsumexp(x: TensorLike, axis: Axes = None, keepdim: bool = False) -> Tensor
     .. math:: \log \sum_i e^{x_i} = m + \log \sum_i e^{x_i - m}, \qquad m = \max_i x_i
 
     Args:
-        x (TensorLike): Any shape.
-        axis (Axes, optional): The axes to reduce; None means all. Default: None.
-        keepdim (bool, optional): Keep the reduced axes with size 1, so that the result broadcasts
-            against ``x``. Default: False.
+        x: Any shape.
+        axis: The axes to reduce; None means all.
+        keepdim: Keep the reduced axes with size 1, so that the result broadcasts against ``x``.
 
     Returns:
-        Tensor: The results, as floats.
+        The results, as floats.
 
     Examples:
         >>> import minigrad as mg
@@ -306,13 +294,12 @@ def cumsum(x: TensorLike, axis: int | None = None, dtype: DTypeLike | None = Non
     """Keep a running total.
 
     Args:
-        x (TensorLike): Any shape.
-        axis (int | None, optional): The axis to run along; None flattens first. Default: None.
-        dtype (DTypeLike | None, optional): The type to cast to first. With None, floats keep theirs
-            and all else gives int64. Default: None.
+        x: Any shape.
+        axis: The axis to run along; None flattens first.
+        dtype: The type to cast to first. With None, floats keep theirs and all else gives int64.
 
     Returns:
-        Tensor: The totals so far.
+        The totals so far.
 
     Examples:
         >>> import minigrad as mg
@@ -330,13 +317,12 @@ def any(x: TensorLike, axis: Axes = None, keepdim: bool = False) -> Tensor:
     """Tell whether some element is true, or not 0.
 
     Args:
-        x (TensorLike): Any shape.
-        axis (Axes, optional): The axes to reduce; None means all. Default: None.
-        keepdim (bool, optional): Keep the reduced axes with size 1, so that the result broadcasts
-            against ``x``. Default: False.
+        x: Any shape.
+        axis: The axes to reduce; None means all.
+        keepdim: Keep the reduced axes with size 1, so that the result broadcasts against ``x``.
 
     Returns:
-        Tensor: Booleans.
+        Booleans.
 
     Examples:
         >>> import minigrad as mg
@@ -350,13 +336,12 @@ def all(x: TensorLike, axis: Axes = None, keepdim: bool = False) -> Tensor:
     """Tell whether every element is true, or not 0.
 
     Args:
-        x (TensorLike): Any shape.
-        axis (Axes, optional): The axes to reduce; None means all. Default: None.
-        keepdim (bool, optional): Keep the reduced axes with size 1, so that the result broadcasts
-            against ``x``. Default: False.
+        x: Any shape.
+        axis: The axes to reduce; None means all.
+        keepdim: Keep the reduced axes with size 1, so that the result broadcasts against ``x``.
 
     Returns:
-        Tensor: Booleans.
+        Booleans.
 
     Examples:
         >>> import minigrad as mg

@@ -37,14 +37,13 @@ def argmax(
     """Find where the largest element is. Of equal ones, the first counts.
 
     Args:
-        x (TensorLike): Any shape.
-        axis (int | None, optional): The axis to search; None flattens first. Default: None.
-        keepdim (bool, optional): Keep the reduced axes with size 1, so that the result broadcasts
-            against ``x``. Default: False.
-        dtype (DTypeLike, optional): The integer type of the result. Default: 'int64'.
+        x: Any shape.
+        axis: The axis to search; None flattens first.
+        keepdim: Keep the reduced axes with size 1, so that the result broadcasts against ``x``.
+        dtype: The integer type of the result.
 
     Returns:
-        Tensor: The positions.
+        The positions.
 
     Examples:
         >>> import minigrad as mg
@@ -60,14 +59,13 @@ def argmin(
     """Find where the smallest element is. Of equal ones, the first counts.
 
     Args:
-        x (TensorLike): Any shape.
-        axis (int | None, optional): The axis to search; None flattens first. Default: None.
-        keepdim (bool, optional): Keep the reduced axes with size 1, so that the result broadcasts
-            against ``x``. Default: False.
-        dtype (DTypeLike, optional): The integer type of the result. Default: 'int64'.
+        x: Any shape.
+        axis: The axis to search; None flattens first.
+        keepdim: Keep the reduced axes with size 1, so that the result broadcasts against ``x``.
+        dtype: The integer type of the result.
 
     Returns:
-        Tensor: The positions.
+        The positions.
 
     Examples:
         >>> import minigrad as mg
@@ -81,12 +79,12 @@ def argsort(x: TensorLike, axis: int = -1, descending: bool = False) -> Tensor:
     """Find the order that sorts the elements. Equal ones keep their order.
 
     Args:
-        x (TensorLike): One axis or more.
-        axis (int, optional): The axis to sort along. Default: -1.
-        descending (bool, optional): Put the largest first. Default: False.
+        x: One axis or more.
+        axis: The axis to sort along.
+        descending: Put the largest first.
 
     Returns:
-        Tensor: int64 positions, in the shape of ``x``.
+        int64 positions, in the shape of ``x``.
 
     Examples:
         >>> import minigrad as mg
@@ -106,13 +104,13 @@ def topk(
     """Pick the k largest or smallest elements, in order.
 
     Args:
-        x (TensorLike): One axis or more.
-        k (int): How many.
-        axis (int | None, optional): The axis to search; None means the last. Default: None.
-        largest (bool, optional): False picks the smallest. Default: True.
+        x: One axis or more.
+        k: How many.
+        axis: The axis to search; None means the last.
+        largest: False picks the smallest.
 
     Returns:
-        tuple[Tensor, Tensor]: The values, which pass gradients back, and their int64 positions.
+        The values, which pass gradients back, and their int64 positions.
 
     Examples:
         >>> import minigrad as mg

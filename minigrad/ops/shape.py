@@ -87,12 +87,12 @@ def reshape(x: TensorLike, shape: ShapeLike) -> Tensor:
     """Give the same elements, in the same order, another shape.
 
     Args:
-        x (TensorLike): Any shape.
-        shape (ShapeLike): The new sizes. One may be -1, to be worked out; 0 copies the size of that
-            axis of ``x``.
+        x: Any shape.
+        shape: The new sizes. One may be -1, to be worked out; 0 copies the size of that axis of
+            ``x``.
 
     Returns:
-        Tensor: A view where the memory allows it, and else a copy.
+        A view where the memory allows it, and else a copy.
 
     Examples:
         >>> import minigrad as mg
@@ -113,12 +113,12 @@ def flatten(x: TensorLike, start_axis: int = 0, stop_axis: int = -1) -> Tensor:
     """Merge neighbouring axes into one.
 
     Args:
-        x (TensorLike): Any shape.
-        start_axis (int, optional): The first axis to merge. 1 keeps a batch apart. Default: 0.
-        stop_axis (int, optional): The last axis to merge. Default: -1.
+        x: Any shape.
+        start_axis: The first axis to merge. 1 keeps a batch apart.
+        stop_axis: The last axis to merge.
 
     Returns:
-        Tensor: A view where the memory allows it, and else a copy.
+        A view where the memory allows it, and else a copy.
 
     Examples:
         >>> import minigrad as mg
@@ -137,12 +137,11 @@ def squeeze(x: TensorLike, axis: Axes = None) -> Tensor:
     """Remove axes of size 1.
 
     Args:
-        x (TensorLike): Any shape.
-        axis (Axes, optional): The axes to look at; None means all. One whose size is not 1 stays.
-            Default: None.
+        x: Any shape.
+        axis: The axes to look at; None means all. One whose size is not 1 stays.
 
     Returns:
-        Tensor: A view.
+        A view.
 
     Examples:
         >>> import minigrad as mg
@@ -158,12 +157,11 @@ def unsqueeze(x: TensorLike, axis: int | Sequence[int]) -> Tensor:
     """Insert axes of size 1.
 
     Args:
-        x (TensorLike): Any shape.
-        axis (int | Sequence[int]): Where the new axis stands in the result. Several are inserted
-            one after another.
+        x: Any shape.
+        axis: Where the new axis stands in the result. Several are inserted one after another.
 
     Returns:
-        Tensor: A view.
+        A view.
 
     Examples:
         >>> import minigrad as mg
@@ -181,11 +179,11 @@ def transpose(x: TensorLike, perm: Sequence[int]) -> Tensor:
     """Put the axes in another order.
 
     Args:
-        x (TensorLike): Any shape.
-        perm (Sequence[int]): Every axis of ``x`` once, in the new order.
+        x: Any shape.
+        perm: Every axis of ``x`` once, in the new order.
 
     Returns:
-        Tensor: A view.
+        A view.
 
     Examples:
         >>> import minigrad as mg
@@ -203,11 +201,11 @@ def flip(x: TensorLike, axis: int | Sequence[int]) -> Tensor:
     """Reverse the order of the elements along some axes.
 
     Args:
-        x (TensorLike): Any shape.
-        axis (int | Sequence[int]): The axes to reverse.
+        x: Any shape.
+        axis: The axes to reverse.
 
     Returns:
-        Tensor: A copy.
+        A copy.
 
     Examples:
         >>> import minigrad as mg
@@ -227,11 +225,11 @@ def broadcast_to(x: TensorLike, shape: ShapeLike) -> Tensor:
     """Repeat along new leading axes and along axes of size 1. ``expand`` is another name for it.
 
     Args:
-        x (TensorLike): Any shape.
-        shape (ShapeLike): The new sizes. -1 keeps the size of that axis.
+        x: Any shape.
+        shape: The new sizes. -1 keeps the size of that axis.
 
     Returns:
-        Tensor: A copy.
+        A copy.
 
     Examples:
         >>> import minigrad as mg
@@ -256,12 +254,11 @@ def tile(x: TensorLike, repeat_times: ShapeLike) -> Tensor:
     """Lay copies of a tensor side by side.
 
     Args:
-        x (TensorLike): Any shape.
-        repeat_times (ShapeLike): How many copies along each axis, lined up with the last axes of
-            ``x``.
+        x: Any shape.
+        repeat_times: How many copies along each axis, lined up with the last axes of ``x``.
 
     Returns:
-        Tensor: A new tensor.
+        A new tensor.
 
     Examples:
         >>> import minigrad as mg
@@ -286,11 +283,11 @@ def concat(x: Sequence[TensorLike], axis: int = 0) -> Tensor:
     """Join tensors along an axis that they have.
 
     Args:
-        x (Sequence[TensorLike]): Tensors whose shapes are equal but for that axis.
-        axis (int, optional): The axis that grows. Default: 0.
+        x: Tensors whose shapes are equal but for that axis.
+        axis: The axis that grows.
 
     Returns:
-        Tensor: A new tensor.
+        A new tensor.
 
     Examples:
         >>> import minigrad as mg
@@ -310,11 +307,11 @@ def stack(x: Sequence[TensorLike], axis: int = 0) -> Tensor:
     """Join tensors along a new axis.
 
     Args:
-        x (Sequence[TensorLike]): Tensors of one shape.
-        axis (int, optional): Where the new axis stands in the result. Default: 0.
+        x: Tensors of one shape.
+        axis: Where the new axis stands in the result.
 
     Returns:
-        Tensor: A new tensor.
+        A new tensor.
 
     Examples:
         >>> import minigrad as mg
@@ -333,13 +330,13 @@ def split(x: TensorLike, num_or_sections: int | Sequence[int], axis: int = 0) ->
     """Cut a tensor into pieces along an axis.
 
     Args:
-        x (TensorLike): Any shape.
-        num_or_sections (int | Sequence[int]): The number of equal pieces, or the size of each. One
-            size may be -1, for the rest.
-        axis (int, optional): The axis to cut. Default: 0.
+        x: Any shape.
+        num_or_sections: The number of equal pieces, or the size of each. One size may be -1, for
+            the rest.
+        axis: The axis to cut.
 
     Returns:
-        list[Tensor]: Views.
+        Views.
 
     Examples:
         >>> import minigrad as mg

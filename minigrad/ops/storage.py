@@ -61,11 +61,11 @@ def cast(x: TensorLike, dtype: DTypeLike) -> Tensor:
     """Copy a tensor into another element type. ``x.astype(dtype)`` is the same call.
 
     Args:
-        x (TensorLike): Any shape.
-        dtype (DTypeLike): The new type. Floats become integers by dropping the fraction.
+        x: Any shape.
+        dtype: The new type. Floats become integers by dropping the fraction.
 
     Returns:
-        Tensor: A new tensor, even if ``x`` has that type already.
+        A new tensor, even if ``x`` has that type already.
 
     Examples:
         >>> import minigrad as mg
@@ -109,12 +109,11 @@ def to(x: Tensor, device: str | DTypeLike | None = None, dtype: DTypeLike | None
     """Move to a device, or change the dtype, or both. Gradients find their way back.
 
     Args:
-        device (str | DTypeLike | None, optional): 'cpu', 'gpu' or 'sim'. A dtype may stand here
-            too, as in ``x.to('float64')``. Default: None.
-        dtype (DTypeLike | None, optional): The new element type. Default: None.
+        device: 'cpu', 'gpu' or 'sim'. A dtype may stand here too, as in ``x.to('float64')``.
+        dtype: The new element type.
 
     Returns:
-        Tensor: A new tensor, or this one if nothing changes.
+        A new tensor, or this one if nothing changes.
     """
     place, dtype = place_and_dtype(device, dtype)
     if place and place != x.place:
@@ -151,11 +150,11 @@ def shares_memory(a: Tensor, b: Tensor) -> bool:
     """Tell whether a write to one tensor can change the other. See :chapter:`16`.
 
     Args:
-        a (Tensor): Any tensor.
-        b (Tensor): Another.
+        a: Any tensor.
+        b: Another.
 
     Returns:
-        bool: True if they have an element in common.
+        True if they have an element in common.
 
     Examples:
         >>> import minigrad as mg
@@ -170,12 +169,11 @@ def identity_loss(x: TensorLike, reduction: str | int = "none") -> Tensor:
     """Mark a tensor as the loss, so that a static training step can find it. See :chapter:`20`.
 
     Args:
-        x (TensorLike): The losses.
-        reduction (str | int, optional): 'mean', 'sum' or 'none'; or 0 for mean, 1 for sum and 2 for
-            none. Default: 'none'.
+        x: The losses.
+        reduction: 'mean', 'sum' or 'none'; or 0 for mean, 1 for sum and 2 for none.
 
     Returns:
-        Tensor: The marked loss.
+        The marked loss.
 
     Examples:
         >>> import minigrad as mg

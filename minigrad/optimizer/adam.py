@@ -27,20 +27,17 @@ class Adam(BuiltinOptimizer):
         \end{aligned}
 
     Args:
-        learning_rate (float | LRScheduler, optional): The rate :math:`\eta`, or a scheduler that
-            gives it. Default: 0.001.
-        beta1 (float, optional): How much of the mean gradient :math:`m` is kept at each step, from
-            0 to below 1. Default: 0.9.
-        beta2 (float, optional): The same for the mean square :math:`v`. Default: 0.999.
-        epsilon (float, optional): Keeps the divisor above zero. Default: 1e-8.
-        parameters (Parameters | None, optional): The tensors to train, or groups of them as in
-            :api:`~minigrad.optimizer.Optimizer`. It must be given. Default: None.
-        weight_decay (WeightDecay | None, optional): A regularizer, or a number for L2 decay.
-            Default: None.
-        grad_clip (GradientClip | None, optional): A limit on the gradients. Default: None.
-        amsgrad (bool, optional): Divide by the greatest :math:`v` so far, so that a rare large
-            gradient is never forgotten. It costs a third array of state. Default: False.
-        name (str | None, optional): A label, with no effect on training. Default: None.
+        learning_rate: The rate :math:`\eta`, or a scheduler that gives it.
+        beta1: How much of the mean gradient :math:`m` is kept at each step, from 0 to below 1.
+        beta2: The same for the mean square :math:`v`.
+        epsilon: Keeps the divisor above zero.
+        parameters: The tensors to train, or groups of them as in
+            :api:`~minigrad.optimizer.Optimizer`. It must be given.
+        weight_decay: A regularizer, or a number for L2 decay.
+        grad_clip: A limit on the gradients.
+        amsgrad: Divide by the greatest :math:`v` so far, so that a rare large gradient is never
+            forgotten. It costs a third array of state.
+        name: A label, with no effect on training.
 
     Examples:
         >>> import minigrad as mg
@@ -93,14 +90,12 @@ class DecoupledWeightDecay(Optimizer):
     .. math:: p \leftarrow (1 - \eta \lambda)\, p
 
     Args:
-        learning_rate (float | LRScheduler, optional): The rate :math:`\eta`, or a scheduler that
-            gives it. Default: 0.001.
-        parameters (Parameters | None, optional): The tensors to train, or groups of them as in
-            :api:`~minigrad.optimizer.Optimizer`. It must be given. Default: None.
-        weight_decay (WeightDecay | None, optional): The number :math:`\lambda`; a regularizer is
-            refused. Default: None.
-        grad_clip (GradientClip | None, optional): A limit on the gradients. Default: None.
-        name (str | None, optional): A label, with no effect on training. Default: None.
+        learning_rate: The rate :math:`\eta`, or a scheduler that gives it.
+        parameters: The tensors to train, or groups of them as in
+            :api:`~minigrad.optimizer.Optimizer`. It must be given.
+        weight_decay: The number :math:`\lambda`; a regularizer is refused.
+        grad_clip: A limit on the gradients.
+        name: A label, with no effect on training.
 
     Examples:
         >>> import minigrad as mg
@@ -135,23 +130,19 @@ class AdamW(DecoupledWeightDecay, Adam):
     .. math:: p \leftarrow (1 - \eta \lambda)\, p
 
     Args:
-        learning_rate (float | LRScheduler, optional): The rate :math:`\eta`, or a scheduler that
-            gives it. Default: 0.001.
-        beta1 (float, optional): How much of the mean gradient :math:`m` is kept at each step, from
-            0 to below 1. Default: 0.9.
-        beta2 (float, optional): The same for the mean square :math:`v`. Default: 0.999.
-        epsilon (float, optional): Keeps the divisor above zero. Default: 1e-8.
-        parameters (Parameters | None, optional): The tensors to train, or groups of them as in
-            :api:`~minigrad.optimizer.Optimizer`. It must be given. Default: None.
-        weight_decay (float, optional): The strength :math:`\lambda`. A parameter's own
-            regularizer comes on top. Default: 0.01.
-        apply_decay_param_fun (Callable[[str], bool] | None, optional): Is asked once, with each
-            parameter's ``name``, whether that one should shrink. Biases are often spared.
-            None shrinks them all. Default: None.
-        grad_clip (GradientClip | None, optional): A limit on the gradients. Default: None.
-        amsgrad (bool, optional): Divide by the greatest :math:`v` so far, so that a rare large
-            gradient is never forgotten. It costs a third array of state. Default: False.
-        name (str | None, optional): A label, with no effect on training. Default: None.
+        learning_rate: The rate :math:`\eta`, or a scheduler that gives it.
+        beta1: How much of the mean gradient :math:`m` is kept at each step, from 0 to below 1.
+        beta2: The same for the mean square :math:`v`.
+        epsilon: Keeps the divisor above zero.
+        parameters: The tensors to train, or groups of them as in
+            :api:`~minigrad.optimizer.Optimizer`. It must be given.
+        weight_decay: The strength :math:`\lambda`. A parameter's own regularizer comes on top.
+        apply_decay_param_fun: Is asked once, with each parameter's ``name``, whether that one
+            should shrink. Biases are often spared. None shrinks them all.
+        grad_clip: A limit on the gradients.
+        amsgrad: Divide by the greatest :math:`v` so far, so that a rare large gradient is never
+            forgotten. It costs a third array of state.
+        name: A label, with no effect on training.
 
     Examples:
         >>> import minigrad as mg
@@ -205,18 +196,15 @@ class Adamax(BuiltinOptimizer):
         \end{aligned}
 
     Args:
-        learning_rate (float | LRScheduler, optional): The rate :math:`\eta`, or a scheduler that
-            gives it. Default: 0.001.
-        beta1 (float, optional): How much of the mean gradient :math:`m` is kept at each step, from
-            0 to below 1. Default: 0.9.
-        beta2 (float, optional): The same for the maximum :math:`u`. Default: 0.999.
-        epsilon (float, optional): Keeps the divisor above zero. Default: 1e-8.
-        parameters (Parameters | None, optional): The tensors to train, or groups of them as in
-            :api:`~minigrad.optimizer.Optimizer`. It must be given. Default: None.
-        weight_decay (WeightDecay | None, optional): A regularizer, or a number for L2 decay.
-            Default: None.
-        grad_clip (GradientClip | None, optional): A limit on the gradients. Default: None.
-        name (str | None, optional): A label, with no effect on training. Default: None.
+        learning_rate: The rate :math:`\eta`, or a scheduler that gives it.
+        beta1: How much of the mean gradient :math:`m` is kept at each step, from 0 to below 1.
+        beta2: The same for the maximum :math:`u`.
+        epsilon: Keeps the divisor above zero.
+        parameters: The tensors to train, or groups of them as in
+            :api:`~minigrad.optimizer.Optimizer`. It must be given.
+        weight_decay: A regularizer, or a number for L2 decay.
+        grad_clip: A limit on the gradients.
+        name: A label, with no effect on training.
 
     Examples:
         >>> import minigrad as mg

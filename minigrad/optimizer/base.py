@@ -33,14 +33,13 @@ class Optimizer(_hints.Hinted, names="Optimizer"):
     ``'weight_decay'``, ``'grad_clip'`` and the settings of a built-in rule, such as ``'beta1'``.
 
     Args:
-        learning_rate (float | LRScheduler, optional): The rate :math:`\eta`, or a scheduler that
-            gives it. Default: 0.001.
-        parameters (Parameters | None, optional): The tensors to train, or a list of groups. It
-            must be given. A tensor listed twice is updated once. Default: None.
-        weight_decay (WeightDecay | None, optional): A regularizer, or a number for L2 decay. A
-            parameter's own regularizer replaces it. Default: None.
-        grad_clip (GradientClip | None, optional): A limit on the gradients. Default: None.
-        name (str | None, optional): A label, with no effect on training. Default: None.
+        learning_rate: The rate :math:`\eta`, or a scheduler that gives it.
+        parameters: The tensors to train, or a list of groups. It must be given. A tensor listed
+            twice is updated once.
+        weight_decay: A regularizer, or a number for L2 decay. A parameter's own regularizer
+            replaces it.
+        grad_clip: A limit on the gradients.
+        name: A label, with no effect on training.
 
     Examples:
         >>> import minigrad as mg
@@ -94,11 +93,11 @@ class Optimizer(_hints.Hinted, names="Optimizer"):
         """Change one parameter in place, as in ``param -= lr * grad``. It runs under ``no_grad``.
 
         Args:
-            param (Tensor): The parameter.
-            grad (Tensor): A copy of its gradient, clipped and with the decay term added.
-            state (dict[str, Any]): This parameter's memory, empty at first. The tensors and plain
-                values that you put in it are there at the next step, and in ``state_dict()``.
-            lr (float): This parameter's learning rate now.
+            param: The parameter.
+            grad: A copy of its gradient, clipped and with the decay term added.
+            state: This parameter's memory, empty at first. The tensors and plain values that you
+                put in it are there at the next step, and in ``state_dict()``.
+            lr: This parameter's learning rate now.
         """
         raise NotImplementedError(
             f"{type(self).__name__} needs a method update(self, param, grad, state, lr)"
@@ -179,7 +178,7 @@ class Optimizer(_hints.Hinted, names="Optimizer"):
         """Run ``backward``, unless this loss has had it, and take a step. Nothing is cleared.
 
         Args:
-            loss (Tensor): What to make smaller.
+            loss: What to make smaller.
         """
         if not isinstance(loss, Tensor):
             raise TypeError(f"the loss must be a Tensor, not {type(loss).__name__}")
@@ -191,9 +190,9 @@ class Optimizer(_hints.Hinted, names="Optimizer"):
         """Forget the parameters' gradients. ``clear_gradients`` is another name for this method.
 
         Args:
-            set_to_zero (bool, optional): Fill them with zeros, so that momentum and decay go on
-                moving a parameter that the next batch does not use. False sets them to None,
-                which is faster, and such a parameter is skipped. Default: True.
+            set_to_zero: Fill them with zeros, so that momentum and decay go on moving a parameter
+                that the next batch does not use. False sets them to None, which is faster, and such
+                a parameter is skipped.
         """
         stored.clear(self._parameters, set_to_zero)
 
@@ -210,7 +209,7 @@ class Optimizer(_hints.Hinted, names="Optimizer"):
         """Change the learning rate by hand.
 
         Args:
-            value (float): The new rate.
+            value: The new rate.
 
         Raises:
             RuntimeError: A scheduler is in charge of the rate.
@@ -245,8 +244,8 @@ class Optimizer(_hints.Hinted, names="Optimizer"):
         """Go on from a saved state, which is copied to each parameter's device and dtype.
 
         Args:
-            state_dict (dict[str, Any]): What ``state_dict()`` gave, on an optimizer of this kind
-                with the same parameters in the same order.
+            state_dict: What ``state_dict()`` gave, on an optimizer of this kind with the same
+                parameters in the same order.
 
         Raises:
             ValueError: The state does not fit. Nothing has been changed.

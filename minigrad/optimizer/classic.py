@@ -15,14 +15,12 @@ class SGD(BuiltinOptimizer):
     .. math:: p \leftarrow p - \eta g
 
     Args:
-        learning_rate (float | LRScheduler, optional): The rate :math:`\eta`, or a scheduler that
-            gives it. Default: 0.001.
-        parameters (Parameters | None, optional): The tensors to train, or groups of them as in
-            :api:`~minigrad.optimizer.Optimizer`. It must be given. Default: None.
-        weight_decay (WeightDecay | None, optional): A regularizer, or a number for L2 decay.
-            Default: None.
-        grad_clip (GradientClip | None, optional): A limit on the gradients. Default: None.
-        name (str | None, optional): A label, with no effect on training. Default: None.
+        learning_rate: The rate :math:`\eta`, or a scheduler that gives it.
+        parameters: The tensors to train, or groups of them as in
+            :api:`~minigrad.optimizer.Optimizer`. It must be given.
+        weight_decay: A regularizer, or a number for L2 decay.
+        grad_clip: A limit on the gradients.
+        name: A label, with no effect on training.
 
     Examples:
         >>> import minigrad as mg
@@ -59,18 +57,15 @@ class Momentum(BuiltinOptimizer):
     .. math:: v \leftarrow \mu v + g, \qquad p \leftarrow p - \eta v
 
     Args:
-        learning_rate (float | LRScheduler, optional): The rate :math:`\eta`, or a scheduler that
-            gives it. Default: 0.001.
-        momentum (float, optional): The share :math:`\mu` of the velocity that is kept.
-            Default: 0.9.
-        parameters (Parameters | None, optional): The tensors to train, or groups of them as in
-            :api:`~minigrad.optimizer.Optimizer`. It must be given. Default: None.
-        use_nesterov (bool, optional): Step along :math:`g + \mu v`, which looks one step ahead
-            and overshoots less, at no cost. Default: False.
-        weight_decay (WeightDecay | None, optional): A regularizer, or a number for L2 decay.
-            Default: None.
-        grad_clip (GradientClip | None, optional): A limit on the gradients. Default: None.
-        name (str | None, optional): A label, with no effect on training. Default: None.
+        learning_rate: The rate :math:`\eta`, or a scheduler that gives it.
+        momentum: The share :math:`\mu` of the velocity that is kept.
+        parameters: The tensors to train, or groups of them as in
+            :api:`~minigrad.optimizer.Optimizer`. It must be given.
+        use_nesterov: Step along :math:`g + \mu v`, which looks one step ahead and overshoots less,
+            at no cost.
+        weight_decay: A regularizer, or a number for L2 decay.
+        grad_clip: A limit on the gradients.
+        name: A label, with no effect on training.
 
     Examples:
         >>> import minigrad as mg
@@ -115,16 +110,15 @@ class Adagrad(BuiltinOptimizer):
     .. math:: s \leftarrow s + g^2, \qquad p \leftarrow p - \frac{\eta g}{\sqrt{s} + \epsilon}
 
     Args:
-        learning_rate (float | LRScheduler): The rate :math:`\eta`, or a scheduler that gives it.
-        epsilon (float, optional): Keeps the divisor above zero. Default: 1e-6.
-        parameters (Parameters | None, optional): The tensors to train, or groups of them as in
-            :api:`~minigrad.optimizer.Optimizer`. It must be given. Default: None.
-        weight_decay (WeightDecay | None, optional): A regularizer, or a number for L2 decay.
-            Default: None.
-        grad_clip (GradientClip | None, optional): A limit on the gradients. Default: None.
-        name (str | None, optional): A label, with no effect on training. Default: None.
-        initial_accumulator_value (float, optional): The first value of :math:`s`. A larger one
-            makes the first steps gentler. Default: 0.0.
+        learning_rate: The rate :math:`\eta`, or a scheduler that gives it.
+        epsilon: Keeps the divisor above zero.
+        parameters: The tensors to train, or groups of them as in
+            :api:`~minigrad.optimizer.Optimizer`. It must be given.
+        weight_decay: A regularizer, or a number for L2 decay.
+        grad_clip: A limit on the gradients.
+        name: A label, with no effect on training.
+        initial_accumulator_value: The first value of :math:`s`. A larger one makes the first steps
+            gentler.
 
     Examples:
         >>> import minigrad as mg
@@ -175,21 +169,18 @@ class RMSProp(BuiltinOptimizer):
         \end{aligned}
 
     Args:
-        learning_rate (float | LRScheduler): The rate :math:`\eta`, or a scheduler that gives it.
-        rho (float, optional): How much of the mean square :math:`s` is kept at each step, from 0
-            to below 1. Default: 0.95.
-        epsilon (float, optional): Keeps the divisor above zero. Default: 1e-6.
-        momentum (float, optional): The share :math:`\mu` of the velocity that is kept.
-            Default: 0.0.
-        centered (bool, optional): Track the mean gradient :math:`a \leftarrow \rho a + (1-\rho) g`
-            too, and so divide by the gradient's spread. Steps grow where the gradient is steady.
-            Otherwise :math:`a` stays 0. Default: False.
-        parameters (Parameters | None, optional): The tensors to train, or groups of them as in
-            :api:`~minigrad.optimizer.Optimizer`. It must be given. Default: None.
-        weight_decay (WeightDecay | None, optional): A regularizer, or a number for L2 decay.
-            Default: None.
-        grad_clip (GradientClip | None, optional): A limit on the gradients. Default: None.
-        name (str | None, optional): A label, with no effect on training. Default: None.
+        learning_rate: The rate :math:`\eta`, or a scheduler that gives it.
+        rho: How much of the mean square :math:`s` is kept at each step, from 0 to below 1.
+        epsilon: Keeps the divisor above zero.
+        momentum: The share :math:`\mu` of the velocity that is kept.
+        centered: Track the mean gradient :math:`a \leftarrow \rho a + (1-\rho) g` too, and so
+            divide by the gradient's spread. Steps grow where the gradient is steady. Otherwise
+            :math:`a` stays 0.
+        parameters: The tensors to train, or groups of them as in
+            :api:`~minigrad.optimizer.Optimizer`. It must be given.
+        weight_decay: A regularizer, or a number for L2 decay.
+        grad_clip: A limit on the gradients.
+        name: A label, with no effect on training.
 
     Examples:
         >>> import minigrad as mg

@@ -43,10 +43,10 @@ class StepDecay(LRScheduler):
     .. math:: \eta_t = \eta_0 \gamma^{\lfloor t / n \rfloor}
 
     Args:
-        learning_rate (float): The first rate :math:`\eta_0`.
-        step_size (int): The number :math:`n` of steps from one cut to the next.
-        gamma (float, optional): What a cut multiplies the rate by. Default: 0.1.
-        verbose (bool, optional): Print the rate at each step. Default: False.
+        learning_rate: The first rate :math:`\eta_0`.
+        step_size: The number :math:`n` of steps from one cut to the next.
+        gamma: What a cut multiplies the rate by.
+        verbose: Print the rate at each step.
 
     Examples:
         >>> import minigrad as mg
@@ -75,10 +75,10 @@ class MultiStepDecay(LRScheduler):
     r"""Cut the rate at the counts that you choose.
 
     Args:
-        learning_rate (float): The first rate :math:`\eta_0`.
-        milestones (Sequence[int]): The counts at which a cut takes effect, in rising order.
-        gamma (float, optional): What a cut multiplies the rate by. Default: 0.1.
-        verbose (bool, optional): Print the rate at each step. Default: False.
+        learning_rate: The first rate :math:`\eta_0`.
+        milestones: The counts at which a cut takes effect, in rising order.
+        gamma: What a cut multiplies the rate by.
+        verbose: Print the rate at each step.
 
     Examples:
         >>> import minigrad as mg
@@ -122,9 +122,9 @@ class ExponentialDecay(_GammaDecay):
     .. math:: \eta_t = \eta_0 \gamma^t
 
     Args:
-        learning_rate (float): The first rate :math:`\eta_0`.
-        gamma (float): The factor, usually just below 1.
-        verbose (bool, optional): Print the rate at each step. Default: False.
+        learning_rate: The first rate :math:`\eta_0`.
+        gamma: The factor, usually just below 1.
+        verbose: Print the rate at each step.
 
     Examples:
         >>> import minigrad as mg
@@ -147,9 +147,9 @@ class NaturalExpDecay(_GammaDecay):
     .. math:: \eta_t = \eta_0 e^{-\gamma t}
 
     Args:
-        learning_rate (float): The first rate :math:`\eta_0`.
-        gamma (float): How fast it falls.
-        verbose (bool, optional): Print the rate at each step. Default: False.
+        learning_rate: The first rate :math:`\eta_0`.
+        gamma: How fast it falls.
+        verbose: Print the rate at each step.
 
     Examples:
         >>> import minigrad as mg
@@ -172,9 +172,9 @@ class InverseTimeDecay(_GammaDecay):
     .. math:: \eta_t = \frac{\eta_0}{1 + \gamma t}
 
     Args:
-        learning_rate (float): The first rate :math:`\eta_0`.
-        gamma (float): How fast it falls.
-        verbose (bool, optional): Print the rate at each step. Default: False.
+        learning_rate: The first rate :math:`\eta_0`.
+        gamma: How fast it falls.
+        verbose: Print the rate at each step.
 
     Examples:
         >>> import minigrad as mg
@@ -195,9 +195,9 @@ class PiecewiseDecay(LRScheduler):
     """Take the rate from a table.
 
     Args:
-        boundaries (Sequence[int]): The counts at which the next value takes over, in rising order.
-        values (Sequence[float]): The rates: one more than there are boundaries.
-        verbose (bool, optional): Print the rate at each step. Default: False.
+        boundaries: The counts at which the next value takes over, in rising order.
+        values: The rates: one more than there are boundaries.
+        verbose: Print the rate at each step.
 
     Examples:
         >>> import minigrad as mg
@@ -232,13 +232,13 @@ class PolynomialDecay(LRScheduler):
     .. math:: \eta_t = \eta_n + (\eta_0 - \eta_n) \bigl(1 - \min(t / n, 1)\bigr)^k
 
     Args:
-        learning_rate (float): The first rate :math:`\eta_0`.
-        decay_steps (int): The number :math:`n` of steps that it takes.
-        end_lr (float, optional): The last rate :math:`\eta_n`. Default: 1e-4.
-        power (float, optional): The exponent :math:`k`; 1 gives a line. Default: 1.0.
-        cycle (bool, optional): Past the end, stretch :math:`n` to its next multiple, so that the
-            rate jumps up and falls again. Otherwise it stays at ``end_lr``. Default: False.
-        verbose (bool, optional): Print the rate at each step. Default: False.
+        learning_rate: The first rate :math:`\eta_0`.
+        decay_steps: The number :math:`n` of steps that it takes.
+        end_lr: The last rate :math:`\eta_n`.
+        power: The exponent :math:`k`; 1 gives a line.
+        cycle: Past the end, stretch :math:`n` to its next multiple, so that the rate jumps up and
+            falls again. Otherwise it stays at ``end_lr``.
+        verbose: Print the rate at each step.
 
     Examples:
         >>> import minigrad as mg
@@ -284,10 +284,10 @@ class NoamDecay(LRScheduler):
     .. math:: \eta_t = \frac{c}{\sqrt{d}} \min\bigl(t^{-1/2},\; t\, w^{-3/2}\bigr)
 
     Args:
-        d_model (int): The model's width :math:`d`.
-        warmup_steps (int): The count :math:`w` at which the rate is highest.
-        learning_rate (float, optional): The factor :math:`c` on the whole curve. Default: 1.0.
-        verbose (bool, optional): Print the rate at each step. Default: False.
+        d_model: The model's width :math:`d`.
+        warmup_steps: The count :math:`w` at which the rate is highest.
+        learning_rate: The factor :math:`c` on the whole curve.
+        verbose: Print the rate at each step.
 
     Examples:
         >>> import minigrad as mg
@@ -323,10 +323,10 @@ class CosineAnnealingDecay(LRScheduler):
     .. math:: \eta_t = \eta_{\min} + (\eta_0 - \eta_{\min}) \frac{1 + \cos(\pi t / T)}{2}
 
     Args:
-        learning_rate (float): The first rate :math:`\eta_0`.
-        T_max (int): The count :math:`T` at which the rate is lowest. After it, the rate rises.
-        eta_min (float, optional): The lowest rate. Default: 0.
-        verbose (bool, optional): Print the rate at each step. Default: False.
+        learning_rate: The first rate :math:`\eta_0`.
+        T_max: The count :math:`T` at which the rate is lowest. After it, the rate rises.
+        eta_min: The lowest rate.
+        verbose: Print the rate at each step.
 
     Examples:
         >>> import minigrad as mg
@@ -361,9 +361,9 @@ class LambdaDecay(LRScheduler):
     .. math:: \eta_t = \eta_0 f(t)
 
     Args:
-        learning_rate (float): The first rate :math:`\eta_0`.
-        lr_lambda (Callable[[int], float]): The function :math:`f`. It is not saved with the state.
-        verbose (bool, optional): Print the rate at each step. Default: False.
+        learning_rate: The first rate :math:`\eta_0`.
+        lr_lambda: The function :math:`f`. It is not saved with the state.
+        verbose: Print the rate at each step.
 
     Examples:
         >>> import minigrad as mg

@@ -19,9 +19,9 @@ class LRScheduler(_hints.Hinted, names="LRScheduler"):
     ``state_keys``. See :chapter:`8`.
 
     Args:
-        learning_rate (float, optional): The first rate :math:`\eta_0`. Default: 0.1.
-        last_epoch (int, optional): The count :math:`t` starts one above this. Default: -1.
-        verbose (bool, optional): Print the rate at each step. Default: False.
+        learning_rate: The first rate :math:`\eta_0`.
+        last_epoch: The count :math:`t` starts one above this.
+        verbose: Print the rate at each step.
 
     Attributes:
         base_lr (float): The first rate.
@@ -68,7 +68,7 @@ class LRScheduler(_hints.Hinted, names="LRScheduler"):
         """Add one to the count, and compute the new rate.
 
         Args:
-            epoch (int | None, optional): A count to jump to instead. Default: None.
+            epoch: A count to jump to instead.
         """
         graph_break("scheduler.step()")
         self._move_to(
@@ -117,7 +117,7 @@ class LRScheduler(_hints.Hinted, names="LRScheduler"):
         """Go on from a saved state. One that does not fit changes nothing.
 
         Args:
-            state_dict (dict[str, Any]): What ``state_dict()`` gave, on a scheduler built alike.
+            state_dict: What ``state_dict()`` gave, on a scheduler built alike.
         """
         graph_break("scheduler.set_state_dict()")
         self._check_saved(state_dict)
@@ -151,12 +151,12 @@ class LinearWarmup(LRScheduler):
     .. math:: \eta_t = \eta_a + (\eta_b - \eta_a) \frac{t}{w} \qquad (t < w)
 
     Args:
-        learning_rate (float | LRScheduler): The rate afterwards. A scheduler is stepped for you,
-            and its count is :math:`t - w`.
-        warmup_steps (int): The length :math:`w` of the line.
-        start_lr (float): The rate :math:`\eta_a` at its start.
-        end_lr (float): The rate :math:`\eta_b` that it heads for.
-        verbose (bool, optional): Print the rate at each step. Default: False.
+        learning_rate: The rate afterwards. A scheduler is stepped for you, and its count is
+            :math:`t - w`.
+        warmup_steps: The length :math:`w` of the line.
+        start_lr: The rate :math:`\eta_a` at its start.
+        end_lr: The rate :math:`\eta_b` that it heads for.
+        verbose: Print the rate at each step.
 
     Examples:
         >>> import minigrad as mg
@@ -213,19 +213,18 @@ class ReduceOnPlateau(LRScheduler):
     The metric is a number or a tensor of one element. NaN and infinity are never an improvement.
 
     Args:
-        learning_rate (float): The first rate.
-        mode (str, optional): 'min' if lower is better, as for a loss, or 'max'. Default: 'min'.
-        factor (float, optional): What a cut multiplies the rate by, below 1. Default: 0.1.
-        patience (int, optional): How many bad epochs in a row are put up with. The next one
-            brings a cut. Default: 10.
-        threshold (float, optional): By how much an epoch must beat the best one, so that noise
-            does not count as progress. Default: 1e-4.
-        threshold_mode (str, optional): 'rel' if that is a share of the best value's size, or
-            'abs' if it is a plain difference. Default: 'rel'.
-        cooldown (int, optional): How many epochs after a cut are not judged. Default: 0.
-        min_lr (float, optional): No cut goes below this. Default: 0.
-        epsilon (float, optional): A cut smaller than this is not made. Default: 1e-8.
-        verbose (bool, optional): Print the rate at each step. Default: False.
+        learning_rate: The first rate.
+        mode: 'min' if lower is better, as for a loss, or 'max'.
+        factor: What a cut multiplies the rate by, below 1.
+        patience: How many bad epochs in a row are put up with. The next one brings a cut.
+        threshold: By how much an epoch must beat the best one, so that noise does not count as
+            progress.
+        threshold_mode: 'rel' if that is a share of the best value's size, or 'abs' if it is a plain
+            difference.
+        cooldown: How many epochs after a cut are not judged.
+        min_lr: No cut goes below this.
+        epsilon: A cut smaller than this is not made.
+        verbose: Print the rate at each step.
 
     Examples:
         >>> import minigrad as mg

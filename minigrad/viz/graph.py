@@ -42,15 +42,15 @@ def draw(
     each op in ``.code``, with inputs in green and effects, such as the update, in orange.
 
     Args:
-        tensor (Tensor | Callable[..., Any]): The end of the graph, such as a loss; or a static
-            function or Layer, which takes no ``names``.
-        names (Mapping[str, Any] | None, optional): What to call tensors, such as ``{'h': h}`` or
-            ``locals()``. A leaf is otherwise called by its ``name``. Default: None.
-        max_boxes (int, optional): From 6 to 300. Of a bigger graph, the first leaves and the last
-            ops are drawn, and one box counts the rest. Default: 48.
+        tensor: The end of the graph, such as a loss; or a static function or Layer, which takes no
+            ``names``.
+        names: What to call tensors, such as ``{'h': h}`` or ``locals()``. A leaf is otherwise
+            called by its ``name``.
+        max_boxes: From 6 to 300. Of a bigger graph, the first leaves and the last ops are drawn,
+            and one box counts the rest.
 
     Returns:
-        Picture: It shows in a notebook, and can be saved.
+        It shows in a notebook, and can be saved.
 
     Examples:
         >>> import minigrad as mg
@@ -88,13 +88,13 @@ def draw_backward(
     calls no hook. :chapter:`3` follows one.
 
     Args:
-        tensor (Tensor): Where the walk starts.
-        names (Mapping[str, Any] | None, optional): As in :api:`minigrad.viz.draw`. Default: None.
-        max_boxes (int, optional): As in :api:`minigrad.viz.draw`. The ops that are left out make
-            one last step together. Default: 48.
+        tensor: Where the walk starts.
+        names: As in :api:`minigrad.viz.draw`.
+        max_boxes: As in :api:`minigrad.viz.draw`. The ops that are left out make one last step
+            together.
 
     Returns:
-        Slides: The starting gradient, and then one picture for each op.
+        The starting gradient, and then one picture for each op.
 
     Examples:
         >>> import minigrad as mg

@@ -49,7 +49,7 @@ class Picture:
         """Write the picture to a file. Any web browser opens an SVG or HTML file.
 
         Args:
-            path (str | os.PathLike[str]): Its ending chooses the format: .svg, .html or .dot.
+            path: Its ending chooses the format: .svg, .html or .dot.
         """
         writers = {".svg": self.to_svg, ".html": self._page, ".dot": self.to_dot}
         suffix = Path(path).suffix.lower()

@@ -26,15 +26,15 @@ def plot_losses(
     """Plot one or more loss curves against the step.
 
     Args:
-        losses (Curve | Mapping[str, Curve]): A list with the loss of each step; or, for a loss
-            that is measured now and then, a dict from step to loss; or a dict of those by name.
-        smooth (int, optional): Draw the mean of up to this many latest steps over a faint copy of
-            each list, to show the trend under the noise. Default: 1.
-        log (bool, optional): Use a logarithmic scale for the loss. Default: False.
-        ax (Axes | None, optional): Where to draw, if not in a new figure. Default: None.
+        losses: A list with the loss of each step; or, for a loss that is measured now and then, a
+            dict from step to loss; or a dict of those by name.
+        smooth: Draw the mean of up to this many latest steps over a faint copy of each list, to
+            show the trend under the noise.
+        log: Use a logarithmic scale for the loss.
+        ax: Where to draw, if not in a new figure.
 
     Returns:
-        Axes: matplotlib's axes. ``ax.figure.savefig(path)`` saves the plot.
+        matplotlib's axes. ``ax.figure.savefig(path)`` saves the plot.
 
     Examples:
         >>> # doctest: +REQUIRES(env:matplotlib)
@@ -72,11 +72,11 @@ def plot_layer_gradients(parameters: Layer | Mapping[str, Tensor], ax: Axes | No
     place of a bar. :chapter:`10` reads such a plot.
 
     Args:
-        parameters (Layer | Mapping[str, Tensor]): A model, or tensors by name.
-        ax (Axes | None, optional): Where to draw, if not in a new figure. Default: None.
+        parameters: A model, or tensors by name.
+        ax: Where to draw, if not in a new figure.
 
     Returns:
-        Axes: matplotlib's axes.
+        matplotlib's axes.
 
     Examples:
         >>> # doctest: +REQUIRES(env:matplotlib)
@@ -116,14 +116,14 @@ def plot_step_gradients(
     Call it after ``backward()``. :chapter:`11` reads such a plot.
 
     Args:
-        sequences (Steps | Mapping[str, Steps]): A tensor that has a ``.grad``, such as an input
-            with ``stop_gradient=False``; or a list with one for each step, such as hidden states
-            after ``retain_grads()``; or a dict of those by name.
-        axis (int, optional): The time axis of a single tensor. Default: 1.
-        ax (Axes | None, optional): Where to draw, if not in a new figure. Default: None.
+        sequences: A tensor that has a ``.grad``, such as an input with ``stop_gradient=False``; or
+            a list with one for each step, such as hidden states after ``retain_grads()``; or a dict
+            of those by name.
+        axis: The time axis of a single tensor.
+        ax: Where to draw, if not in a new figure.
 
     Returns:
-        Axes: matplotlib's axes.
+        matplotlib's axes.
 
     Examples:
         >>> # doctest: +REQUIRES(env:matplotlib)
@@ -161,18 +161,16 @@ def plot_paths(
     """Plot the paths of optimizers over the contours of a loss. :chapter:`7` compares some.
 
     Args:
-        function (Callable[[Tensor, Tensor], TensorLike]): The loss, ``function(x, y)``. It is
-            called once, on a grid of points, so it must work element by element.
-        paths (TensorLike | Mapping[str, TensorLike]): The points that an optimizer visited,
-            ``[steps, 2]``, or a dict of those by name. Collect them with ``p.tolist()``: ``p``
-            itself changes at each step.
-        xlim (tuple[float, float] | None, optional): The range of x, if not that of the paths. Give
-            it when a path flies off. Default: None.
-        ylim (tuple[float, float] | None, optional): The same for y. Default: None.
-        ax (Axes | None, optional): Where to draw, if not in a new figure. Default: None.
+        function: The loss, ``function(x, y)``. It is called once, on a grid of points, so it must
+            work element by element.
+        paths: The points that an optimizer visited, ``[steps, 2]``, or a dict of those by name.
+            Collect them with ``p.tolist()``: ``p`` itself changes at each step.
+        xlim: The range of x, if not that of the paths. Give it when a path flies off.
+        ylim: The same for y.
+        ax: Where to draw, if not in a new figure.
 
     Returns:
-        Axes: matplotlib's axes.
+        matplotlib's axes.
 
     Examples:
         >>> # doctest: +REQUIRES(env:matplotlib)

@@ -24,14 +24,14 @@ def launch(kernel: Any, grid: Dims, block: Dims, *arrays: Any, shared_bytes: int
     first kernel.
 
     Args:
-        kernel (Any): A function decorated with ``@numba.cuda.jit``.
-        grid (Dims): How many blocks: a number, or up to three for x, y and z.
-        block (Dims): How many threads in each block, in the same form; at most 1,024 in all.
-        *arrays (Any): The kernel's arguments: device arrays from :api:`minigrad.Tensor.buffer`,
-            numbers, and tuples of these. A Python float takes the dtype of the first float array,
-            so that a float32 kernel stays float32.
-        shared_bytes (int, optional): The size of ``cuda.shared.array(0, dtype)`` in each block,
-            for when it is not known as the kernel is written; at most 49,152. Default: 0.
+        kernel: A function decorated with ``@numba.cuda.jit``.
+        grid: How many blocks: a number, or up to three for x, y and z.
+        block: How many threads in each block, in the same form; at most 1,024 in all.
+        *arrays: The kernel's arguments: device arrays from :api:`minigrad.Tensor.buffer`, numbers,
+            and tuples of these. A Python float takes the dtype of the first float array, so that a
+            float32 kernel stays float32.
+        shared_bytes: The size of ``cuda.shared.array(0, dtype)`` in each block, for when it is not
+            known as the kernel is written; at most 49,152.
 
     Raises:
         KernelError: On 'sim', the kernel has a data race, a divergent barrier, a read of unset

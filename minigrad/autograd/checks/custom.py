@@ -35,19 +35,16 @@ def define_op(
     :chapter:`4` writes an op step by step.
 
     Args:
-        forward (Callable[..., Any]): Takes the inputs as arrays of one dtype, and returns one
-            array. It must not write to them. Python numbers arrive as numbers, and keyword
-            arguments as they were given.
-        *rules (Callable[..., Tensor] | None): ``rule(g, y, *inputs, **keywords)`` gives an input's
-            gradient from the output ``y`` and its gradient ``g``. A rule may look at shapes, but
-            not at values. None marks an input such as a mask, which keeps its own dtype and gets
-            no gradient.
-        name (str | None, optional): What errors and pictures call the op, if not the name of
-            ``forward``. Default: None.
-        floating (bool, optional): Turn integer inputs into floats first. Default: False.
+        forward: Takes the inputs as arrays of one dtype, and returns one array. It must not write
+            to them. Python numbers arrive as numbers, and keyword arguments as they were given.
+        *rules: ``rule(g, y, *inputs, **keywords)`` gives an input's gradient from the output ``y``
+            and its gradient ``g``. A rule may look at shapes, but not at values. None marks an
+            input such as a mask, which keeps its own dtype and gets no gradient.
+        name: What errors and pictures call the op, if not the name of ``forward``.
+        floating: Turn integer inputs into floats first.
 
     Returns:
-        Function: The op, which takes tensors and returns one.
+        The op, which takes tensors and returns one.
 
     Examples:
         >>> import minigrad as mg

@@ -30,13 +30,13 @@ def gradcheck(func: Callable[..., Any], inputs: Tensors, order: int = 1) -> bool
     .. math:: \frac{\partial f}{\partial x} \approx \frac{f(x + h) - f(x - h)}{2h}
 
     Args:
-        func (Callable[..., Any]): Takes the inputs, and returns a Tensor or a tuple of them.
-        inputs (Tensors): Where to check. Float tensors are copied to float64 and checked; integer
-            and boolean ones are passed as they are. Put any other argument in a lambda.
-        order (int, optional): Check every order up to this one. Default: 1.
+        func: Takes the inputs, and returns a Tensor or a tuple of them.
+        inputs: Where to check. Float tensors are copied to float64 and checked; integer and boolean
+            ones are passed as they are. Put any other argument in a lambda.
+        order: Check every order up to this one.
 
     Returns:
-        bool: True.
+        True.
 
     Raises:
         AssertionError: A derivative is wrong. The message names the input, the element and both

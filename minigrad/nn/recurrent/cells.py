@@ -66,24 +66,21 @@ class LSTMCell(CellBase):
     """One step of :api:`minigrad.nn.LSTM`, for a loop of your own. See :chapter:`12`.
 
     Args:
-        input_size (int): The number of features in one step of the input.
-        hidden_size (int): H, the number of features in the state.
-        weight_ih_attr (Attr, optional): How to make the weights on the input: a
-            :api:`minigrad.ParamAttr` or an initializer. Default: None.
-        weight_hh_attr (Attr, optional): The same, for the weights on the state. Default: None.
-        bias_ih_attr (Attr, optional): The same, for the input's bias. False leaves it out.
-            Default: None.
-        bias_hh_attr (Attr, optional): The same, for the state's bias. False leaves it out.
-            Default: None.
-        name (str | None, optional): A name for the layer. Default: None.
+        input_size: The number of features in one step of the input.
+        hidden_size: H, the number of features in the state.
+        weight_ih_attr: How to make the weights on the input: a :api:`minigrad.ParamAttr` or an
+            initializer.
+        weight_hh_attr: The same, for the weights on the state.
+        bias_ih_attr: The same, for the input's bias. False leaves it out.
+        bias_hh_attr: The same, for the state's bias. False leaves it out.
+        name: A name for the layer.
 
     Inputs:
-        inputs (TensorLike): Floats ``[B, input_size]``.
-        states (State, optional): The pair (h, c), each ``[B, H]``. None stands for zeros.
-            Default: None.
+        inputs: Floats ``[B, input_size]``.
+        states: The pair (h, c), each ``[B, H]``. None stands for zeros.
 
     Outputs:
-        tuple[Tensor, State]: The new h, and the new pair (h, c).
+        The new h, and the new pair (h, c).
 
     Attributes:
         weight_ih (Tensor): ``[4H, input_size]``.
@@ -108,23 +105,21 @@ class GRUCell(CellBase):
     """One step of :api:`minigrad.nn.GRU`, for a loop of your own. See :chapter:`12`.
 
     Args:
-        input_size (int): The number of features in one step of the input.
-        hidden_size (int): H, the number of features in the state.
-        weight_ih_attr (Attr, optional): How to make the weights on the input: a
-            :api:`minigrad.ParamAttr` or an initializer. Default: None.
-        weight_hh_attr (Attr, optional): The same, for the weights on the state. Default: None.
-        bias_ih_attr (Attr, optional): The same, for the input's bias. False leaves it out.
-            Default: None.
-        bias_hh_attr (Attr, optional): The same, for the state's bias. False leaves it out.
-            Default: None.
-        name (str | None, optional): A name for the layer. Default: None.
+        input_size: The number of features in one step of the input.
+        hidden_size: H, the number of features in the state.
+        weight_ih_attr: How to make the weights on the input: a :api:`minigrad.ParamAttr` or an
+            initializer.
+        weight_hh_attr: The same, for the weights on the state.
+        bias_ih_attr: The same, for the input's bias. False leaves it out.
+        bias_hh_attr: The same, for the state's bias. False leaves it out.
+        name: A name for the layer.
 
     Inputs:
-        inputs (TensorLike): Floats ``[B, input_size]``.
-        states (State, optional): h, of shape ``[B, H]``. None stands for zeros. Default: None.
+        inputs: Floats ``[B, input_size]``.
+        states: h, of shape ``[B, H]``. None stands for zeros.
 
     Outputs:
-        tuple[Tensor, State]: The new h twice: as the output, and as the state.
+        The new h twice: as the output, and as the state.
 
     Attributes:
         weight_ih (Tensor): ``[3H, input_size]``.
@@ -147,25 +142,22 @@ class SimpleRNNCell(CellBase):
     """One step of :api:`minigrad.nn.SimpleRNN`, for a loop of your own. See :chapter:`11`.
 
     Args:
-        input_size (int): The number of features in one step of the input.
-        hidden_size (int): H, the number of features in the state.
-        activation (str, optional): 'tanh', or 'relu', under which the state can grow without
-            limit. Default: 'tanh'.
-        weight_ih_attr (Attr, optional): How to make the weights on the input: a
-            :api:`minigrad.ParamAttr` or an initializer. Default: None.
-        weight_hh_attr (Attr, optional): The same, for the weights on the state. Default: None.
-        bias_ih_attr (Attr, optional): The same, for the input's bias. False leaves it out.
-            Default: None.
-        bias_hh_attr (Attr, optional): The same, for the state's bias. False leaves it out.
-            Default: None.
-        name (str | None, optional): A name for the layer. Default: None.
+        input_size: The number of features in one step of the input.
+        hidden_size: H, the number of features in the state.
+        activation: 'tanh', or 'relu', under which the state can grow without limit.
+        weight_ih_attr: How to make the weights on the input: a :api:`minigrad.ParamAttr` or an
+            initializer.
+        weight_hh_attr: The same, for the weights on the state.
+        bias_ih_attr: The same, for the input's bias. False leaves it out.
+        bias_hh_attr: The same, for the state's bias. False leaves it out.
+        name: A name for the layer.
 
     Inputs:
-        inputs (TensorLike): Floats ``[B, input_size]``.
-        states (State, optional): h, of shape ``[B, H]``. None stands for zeros. Default: None.
+        inputs: Floats ``[B, input_size]``.
+        states: h, of shape ``[B, H]``. None stands for zeros.
 
     Outputs:
-        tuple[Tensor, State]: The new h twice: as the output, and as the state.
+        The new h twice: as the output, and as the state.
 
     Attributes:
         weight_ih (Tensor): ``[H, input_size]``.

@@ -170,36 +170,32 @@ class LSTM(RNNBase):
     :math:`\pm 1/\sqrt{H}`. Those of the second direction end in ``_reverse``.
 
     Args:
-        input_size (int): The number of features in one step of the input.
-        hidden_size (int): H, the number of features in the state.
-        num_layers (int, optional): How many layers, each reading the outputs of the one before.
-            Default: 1.
-        direction (str, optional): 'forward', or 'bidirect' (also 'bidirectional') to read each
-            sequence from both ends. That takes twice the work or more, and sees the future, so
-            it cannot predict it. D below is 1 or 2. Default: 'forward'.
-        time_major (bool, optional): Inputs and outputs are ``[T, B, ...]``. Default: False.
-        dropout (float, optional): The chance of zeroing a number on its way from one layer to the
-            next, in training. It counters overfitting, and needs two layers or more. Default: 0.0.
-        weight_ih_attr (Attr, optional): How to make the weights on the input: a
-            :api:`minigrad.ParamAttr` or an initializer. Default: None.
-        weight_hh_attr (Attr, optional): The same, for the weights on the state. Default: None.
-        bias_ih_attr (Attr, optional): The same, for the input's bias. False leaves it out.
-            Default: None.
-        bias_hh_attr (Attr, optional): The same, for the state's bias. False leaves it out.
-            Default: None.
-        name (str | None, optional): A name for the layer. Default: None.
+        input_size: The number of features in one step of the input.
+        hidden_size: H, the number of features in the state.
+        num_layers: How many layers, each reading the outputs of the one before.
+        direction: 'forward', or 'bidirect' (also 'bidirectional') to read each sequence from both
+            ends. That takes twice the work or more, and sees the future, so it cannot predict it. D
+            below is 1 or 2.
+        time_major: Inputs and outputs are ``[T, B, ...]``.
+        dropout: The chance of zeroing a number on its way from one layer to the next, in training.
+            It counters overfitting, and needs two layers or more.
+        weight_ih_attr: How to make the weights on the input: a :api:`minigrad.ParamAttr` or an
+            initializer.
+        weight_hh_attr: The same, for the weights on the state.
+        bias_ih_attr: The same, for the input's bias. False leaves it out.
+        bias_hh_attr: The same, for the state's bias. False leaves it out.
+        name: A name for the layer.
 
     Inputs:
-        inputs (TensorLike): Floats ``[B, T, input_size]``.
-        initial_states (State, optional): The pair (h, c), each ``[num_layers * D, B, H]``.
-            None stands for zeros. Default: None.
-        sequence_length (TensorLike | None, optional): Integers ``[B]`` from 0 to T, in any order.
-            Later steps are padding: they are never read, their outputs are 0, and they leave the
-            state alone. None means T for all. Default: None.
+        inputs: Floats ``[B, T, input_size]``.
+        initial_states: The pair (h, c), each ``[num_layers * D, B, H]``. None stands for zeros.
+        sequence_length: Integers ``[B]`` from 0 to T, in any order. Later steps are padding: they
+            are never read, their outputs are 0, and they leave the state alone. None means T for
+            all.
 
     Outputs:
-        tuple[Tensor, State]: The last layer's h at every step, ``[B, T, D * H]``, and the pair
-        (h, c) after each sequence's last real step, shaped like ``initial_states``.
+        The last layer's h at every step, ``[B, T, D * H]``, and the pair (h, c) after each
+        sequence's last real step, shaped like ``initial_states``.
 
     Attributes:
         weight_ih_l0 (Tensor): ``[4H, input_size]``. In later layers it is ``[4H, D * H]``.
@@ -253,36 +249,32 @@ class GRU(RNNBase):
     ops, so it is slower than the fused LSTM.
 
     Args:
-        input_size (int): The number of features in one step of the input.
-        hidden_size (int): H, the number of features in the state.
-        num_layers (int, optional): How many layers, each reading the outputs of the one before.
-            Default: 1.
-        direction (str, optional): 'forward', or 'bidirect' (also 'bidirectional') to read each
-            sequence from both ends. That takes twice the work or more, and sees the future, so
-            it cannot predict it. D below is 1 or 2. Default: 'forward'.
-        time_major (bool, optional): Inputs and outputs are ``[T, B, ...]``. Default: False.
-        dropout (float, optional): The chance of zeroing a number on its way from one layer to the
-            next, in training. It counters overfitting, and needs two layers or more. Default: 0.0.
-        weight_ih_attr (Attr, optional): How to make the weights on the input: a
-            :api:`minigrad.ParamAttr` or an initializer. Default: None.
-        weight_hh_attr (Attr, optional): The same, for the weights on the state. Default: None.
-        bias_ih_attr (Attr, optional): The same, for the input's bias. False leaves it out.
-            Default: None.
-        bias_hh_attr (Attr, optional): The same, for the state's bias. False leaves it out.
-            Default: None.
-        name (str | None, optional): A name for the layer. Default: None.
+        input_size: The number of features in one step of the input.
+        hidden_size: H, the number of features in the state.
+        num_layers: How many layers, each reading the outputs of the one before.
+        direction: 'forward', or 'bidirect' (also 'bidirectional') to read each sequence from both
+            ends. That takes twice the work or more, and sees the future, so it cannot predict it. D
+            below is 1 or 2.
+        time_major: Inputs and outputs are ``[T, B, ...]``.
+        dropout: The chance of zeroing a number on its way from one layer to the next, in training.
+            It counters overfitting, and needs two layers or more.
+        weight_ih_attr: How to make the weights on the input: a :api:`minigrad.ParamAttr` or an
+            initializer.
+        weight_hh_attr: The same, for the weights on the state.
+        bias_ih_attr: The same, for the input's bias. False leaves it out.
+        bias_hh_attr: The same, for the state's bias. False leaves it out.
+        name: A name for the layer.
 
     Inputs:
-        inputs (TensorLike): Floats ``[B, T, input_size]``.
-        initial_states (State, optional): h, of shape ``[num_layers * D, B, H]``.
-            None stands for zeros. Default: None.
-        sequence_length (TensorLike | None, optional): Integers ``[B]`` from 0 to T, in any order.
-            Later steps are padding: they are never read, their outputs are 0, and they leave the
-            state alone. None means T for all. Default: None.
+        inputs: Floats ``[B, T, input_size]``.
+        initial_states: h, of shape ``[num_layers * D, B, H]``. None stands for zeros.
+        sequence_length: Integers ``[B]`` from 0 to T, in any order. Later steps are padding: they
+            are never read, their outputs are 0, and they leave the state alone. None means T for
+            all.
 
     Outputs:
-        tuple[Tensor, State]: The last layer's h at every step, ``[B, T, D * H]``, and h after each
-        sequence's last real step, shaped like ``initial_states``.
+        The last layer's h at every step, ``[B, T, D * H]``, and h after each sequence's last real
+        step, shaped like ``initial_states``.
 
     Examples:
         >>> import minigrad as mg
@@ -303,38 +295,33 @@ class SimpleRNN(RNNBase):
     The parameters are those of :api:`minigrad.nn.LSTM`, with H for 4H.
 
     Args:
-        input_size (int): The number of features in one step of the input.
-        hidden_size (int): H, the number of features in the state.
-        num_layers (int, optional): How many layers, each reading the outputs of the one before.
-            Default: 1.
-        direction (str, optional): 'forward', or 'bidirect' (also 'bidirectional') to read each
-            sequence from both ends. That takes twice the work or more, and sees the future, so
-            it cannot predict it. D below is 1 or 2. Default: 'forward'.
-        time_major (bool, optional): Inputs and outputs are ``[T, B, ...]``. Default: False.
-        dropout (float, optional): The chance of zeroing a number on its way from one layer to the
-            next, in training. It counters overfitting, and needs two layers or more. Default: 0.0.
-        activation (str, optional): 'tanh', or 'relu', under which the state can grow without
-            limit. Default: 'tanh'.
-        weight_ih_attr (Attr, optional): How to make the weights on the input: a
-            :api:`minigrad.ParamAttr` or an initializer. Default: None.
-        weight_hh_attr (Attr, optional): The same, for the weights on the state. Default: None.
-        bias_ih_attr (Attr, optional): The same, for the input's bias. False leaves it out.
-            Default: None.
-        bias_hh_attr (Attr, optional): The same, for the state's bias. False leaves it out.
-            Default: None.
-        name (str | None, optional): A name for the layer. Default: None.
+        input_size: The number of features in one step of the input.
+        hidden_size: H, the number of features in the state.
+        num_layers: How many layers, each reading the outputs of the one before.
+        direction: 'forward', or 'bidirect' (also 'bidirectional') to read each sequence from both
+            ends. That takes twice the work or more, and sees the future, so it cannot predict it. D
+            below is 1 or 2.
+        time_major: Inputs and outputs are ``[T, B, ...]``.
+        dropout: The chance of zeroing a number on its way from one layer to the next, in training.
+            It counters overfitting, and needs two layers or more.
+        activation: 'tanh', or 'relu', under which the state can grow without limit.
+        weight_ih_attr: How to make the weights on the input: a :api:`minigrad.ParamAttr` or an
+            initializer.
+        weight_hh_attr: The same, for the weights on the state.
+        bias_ih_attr: The same, for the input's bias. False leaves it out.
+        bias_hh_attr: The same, for the state's bias. False leaves it out.
+        name: A name for the layer.
 
     Inputs:
-        inputs (TensorLike): Floats ``[B, T, input_size]``.
-        initial_states (State, optional): h, of shape ``[num_layers * D, B, H]``.
-            None stands for zeros. Default: None.
-        sequence_length (TensorLike | None, optional): Integers ``[B]`` from 0 to T, in any order.
-            Later steps are padding: they are never read, their outputs are 0, and they leave the
-            state alone. None means T for all. Default: None.
+        inputs: Floats ``[B, T, input_size]``.
+        initial_states: h, of shape ``[num_layers * D, B, H]``. None stands for zeros.
+        sequence_length: Integers ``[B]`` from 0 to T, in any order. Later steps are padding: they
+            are never read, their outputs are 0, and they leave the state alone. None means T for
+            all.
 
     Outputs:
-        tuple[Tensor, State]: The last layer's h at every step, ``[B, T, D * H]``, and h after each
-        sequence's last real step, shaped like ``initial_states``.
+        The last layer's h at every step, ``[B, T, D * H]``, and h after each sequence's last real
+        step, shaped like ``initial_states``.
 
     Examples:
         >>> import minigrad as mg

@@ -33,23 +33,22 @@ class RNN(Layer):
     """Run a cell over sequences. The cell may be your own. :chapter:`13` builds this loop.
 
     Args:
-        cell (Layer): Called as ``cell(x, state)`` at each step, to give ``(y, state)``. A state is
-            a Tensor or a tuple of them, batch first. The cell must take None for zeros.
-        is_reverse (bool, optional): Read each sequence from its end. Outputs stay in the order of
-            the inputs. Default: False.
-        time_major (bool, optional): Inputs and outputs are ``[T, B, ...]``. Default: False.
-        name (str | None, optional): A name for the layer. Default: None.
+        cell: Called as ``cell(x, state)`` at each step, to give ``(y, state)``. A state is a Tensor
+            or a tuple of them, batch first. The cell must take None for zeros.
+        is_reverse: Read each sequence from its end. Outputs stay in the order of the inputs.
+        time_major: Inputs and outputs are ``[T, B, ...]``.
+        name: A name for the layer.
 
     Inputs:
-        inputs (TensorLike): ``[B, T, ...]``.
-        initial_states (State, optional): The cell's first state. Default: None.
-        sequence_length (TensorLike | None, optional): Integers ``[B]`` from 0 to T, in any order.
-            Later steps are padding: they are never read, their outputs are 0, and they leave the
-            state alone. None means T for all. Default: None.
-        **kwargs (Any): Passed to the cell at each step.
+        inputs: ``[B, T, ...]``.
+        initial_states: The cell's first state.
+        sequence_length: Integers ``[B]`` from 0 to T, in any order. Later steps are padding: they
+            are never read, their outputs are 0, and they leave the state alone. None means T for
+            all.
+        **kwargs: Passed to the cell at each step.
 
     Outputs:
-        tuple[Tensor, State]: The cell's outputs, ``[B, T, ...]``, and its last state.
+        The cell's outputs, ``[B, T, ...]``, and its last state.
 
     Examples:
         >>> import minigrad as mg
@@ -87,22 +86,21 @@ class BiRNN(Layer):
     """Run one cell forward and another backward, and join their outputs. See :chapter:`13`.
 
     Args:
-        cell_fw (Layer): The forward cell, as for :api:`minigrad.nn.RNN`.
-        cell_bw (Layer): The backward cell. It starts at each sequence's own end.
-        time_major (bool, optional): Inputs and outputs are ``[T, B, ...]``. Default: False.
-        name (str | None, optional): A name for the layer. Default: None.
+        cell_fw: The forward cell, as for :api:`minigrad.nn.RNN`.
+        cell_bw: The backward cell. It starts at each sequence's own end.
+        time_major: Inputs and outputs are ``[T, B, ...]``.
+        name: A name for the layer.
 
     Inputs:
-        inputs (TensorLike): ``[B, T, ...]``.
-        initial_states (State, optional): A pair: the first state of each cell. Default: None.
-        sequence_length (TensorLike | None, optional): Integers ``[B]`` from 0 to T, in any order.
-            Later steps are padding: they are never read, their outputs are 0, and they leave the
-            state alone. None means T for all. Default: None.
-        **kwargs (Any): Passed to both cells at each step.
+        inputs: ``[B, T, ...]``.
+        initial_states: A pair: the first state of each cell.
+        sequence_length: Integers ``[B]`` from 0 to T, in any order. Later steps are padding: they
+            are never read, their outputs are 0, and they leave the state alone. None means T for
+            all.
+        **kwargs: Passed to both cells at each step.
 
     Outputs:
-        tuple[Tensor, State]: The two cells' outputs, joined along the last axis, and the pair of
-        their last states.
+        The two cells' outputs, joined along the last axis, and the pair of their last states.
 
     Examples:
         >>> import minigrad as mg
