@@ -8,8 +8,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from minigrad import ops
-from minigrad._base.variable import is_tensor
+import numpy as np
+
+from minigrad._base.variable import is_tensor, wrap
 from minigrad.autograd import grads
 from minigrad.autograd.checks.opaque import OpaqueGuard
 from minigrad.autograd.graph import Edge, Node
@@ -208,7 +209,10 @@ def _seeds(outputs: list[Tensor], given: Any) -> list[tuple[Edge, Tensor]]:
     for y, g in zip(outputs, given, strict=True):
         if isinstance(g, bool):
             raise TypeError(f"the starting gradient cannot be {g}; write retain_graph={g}")
-        seed = ops.ones_like(y) if g is None else y._like_self(g, "the starting gradient")
+        if g is None:
+            seed = wrap(np.ones_like(y._data, order="C"))
+        else:
+            seed = y._like_self(g, "the starting gradient")
         if y._edge:
             seeds.append((y._edge, seed))
     return seeds

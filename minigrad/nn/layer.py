@@ -5,23 +5,20 @@ from __future__ import annotations
 import re
 import reprlib
 import textwrap
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Self, TypeVar
 
-import numpy as np
-
 from minigrad import _hints
-from minigrad._base.caller import warn
 from minigrad._base.dtypes import DTypeLike, to_dtype
 from minigrad.autograd import grads
 from minigrad.autograd.graph import Handle
 from minigrad.autograd.observer import graph_break
 from minigrad.nn import unregistered
 from minigrad.nn.initializer import Initializer
+from minigrad.nn.loading import load_values
 from minigrad.nn.parameter import Attr, Parameter, create_parameter, unique_name
 from minigrad.ops.coercion import ShapeLike, TensorLike
-from minigrad.ops.storage import as_value, place_and_dtype
+from minigrad.ops.storage import place_and_dtype
 from minigrad.tensor import Tensor
 
 T = TypeVar("T")
@@ -40,18 +37,6 @@ def _move(x: Tensor, place: str | None, dtype: DTypeLike | None) -> None:
     if (moved := view.to(place, dtype)) is not view:
         x.buffer(write=True)  # a graph made before would give x a gradient of the old kind
         x._rebind(moved._data, "Layer.to()")
-
-
-def _warn_of_conflicts(own: dict[str, Tensor], values: dict[str, Tensor]) -> None:
-    """Notice two values for one tied weight."""
-    last = {id(own[key]): key for key in values}
-    for key, value in values.items():
-        winner = last[id(own[key])]
-        if winner != key and not np.array_equal(value, values[winner], equal_nan=True):
-            warn(
-                f"{key} and {winner} are one tensor here, but the state dict has different values "
-                f"for them. Those of {winner} were loaded; untie the two to keep both."
-            )
 
 
 class Layer(_hints.Hinted, names="Layer"):
@@ -431,20 +416,7 @@ class Layer(_hints.Hinted, names="Layer"):
                 if path + alias in given and path + name in own:
                     own = {path + alias: own[path + name]} | own  # first, so that the name wins
                     given.setdefault(path + name, given[path + alias])
-        copies = {k: as_value(given[k], x).detach().clone() for k, x in own.items() if k in given}
-        for key, value in copies.items():
-            if value.shape != own[key].shape:
-                raise ValueError(
-                    f"{key} has shape {value.shape} in the state dict, but {own[key].shape} in the "
-                    "layer. Nothing was loaded."
-                )
-        missing, unexpected = [k for k in own if k not in given], [k for k in given if k not in own]
-        if missing or unexpected:
-            warnings.warn(f"missing keys: {missing}; unexpected keys: {unexpected}", stacklevel=2)
-        _warn_of_conflicts(own, copies)
-        for key, value in copies.items():
-            own[key].set_value(value)
-        return missing, unexpected
+        return load_values(own, given)
 
     def _aliases(self) -> dict[str, str]:
         """Map other keys that loading accepts to this layer's own."""
