@@ -12,7 +12,7 @@ import numpy as np
 from minigrad import _hints, device, ops
 from minigrad._base import conversion
 from minigrad._base.caller import warn
-from minigrad._base.dtypes import DType, DTypeLike
+from minigrad._base.dtypes import DType, DTypeLike, to_dtype
 from minigrad._base.variable import Variable, set_tensor_class, wrap
 from minigrad.autograd import grads, operands, reverse, versions, views
 from minigrad.autograd.checks.custom import checked_hook
@@ -71,7 +71,10 @@ class Tensor(Variable, _hints.Hinted, names="Tensor", methods=True):
         stop_gradient: bool = True,
     ) -> None:
         if isinstance(data, Tensor):
-            self._data = data.detach().to(place, dtype).clone()._data
+            x = data.detach().to(place)
+            if dtype is not None and to_dtype(dtype).kind in "iu":  # as for lists: never wrap round
+                x = storage.fit(x.to("int64") if x.dtype.kind == "f" else x, dtype)
+            self._data = x.to(None, dtype).clone()._data
         elif hasattr(data, "_as_tensor"):  # an ndarray argument of a function that is being traced
             self._data = data._as_tensor(dtype, place)._data
         else:

@@ -49,6 +49,7 @@ def test_a_fill_value_fits_or_is_refused(name, form, device):
     "call",
     [
         lambda: mg.to_tensor([300.0], "uint8"),
+        lambda: mg.to_tensor(mg.to_tensor([300]), "uint8"),
         lambda: mg.to_tensor([math.nan], "int64"),
         lambda: mg.arange(0, 1, 0.25, "int64"),
         lambda: mg.randperm(300, "uint8"),
@@ -69,6 +70,7 @@ def test_integers_keep_their_values_beside_a_number(device):
     assert mg.where(pixels > 1, 300, pixels).tolist() == [1, 300]
     assert (pixels.clip(-5, 300).tolist(), pixels.clip(-5, 300).dtype) == ([1, 2], mg.uint8)
     assert big.masked_fill(big == 0, 1.0).tolist() == [2**24 + 1, 1]
+    assert mg.to_tensor([1_700_000_000 + n for n in (0, 10, 20)]).std().item() == 10
     assert mg.to_tensor([1.9, -1.9], "int64").tolist() == [1, -1]
 
 
@@ -115,6 +117,8 @@ def test_a_trainable_number_gets_its_gradient(call, slope, device):
     "call",
     [
         lambda w: mg.arange(0, 2, w),
+        lambda w: mg.full([2], [w]),
+        lambda w: mg.mean(collections.deque([w, w])),
         lambda w: mg.uniform([2], max=w),
         lambda w: mg.ones([2]).norm(w),
         lambda w: F.dropout(mg.ones([2]), w),

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from minigrad.tensor import Tensor
 
 _lock = threading.Lock()  # += on an array is no single step: another thread's share could be lost
-walks = 0  # how many have stored their gradients
+last_walk: set[int] = set()  # the ids of the tensors that the latest backward() reached
 
 
 def set_owner(x: Tensor) -> None:
@@ -37,7 +37,7 @@ def owners(node: Node) -> dict[int, Tensor]:
 
 def store(found: Sums) -> list[Tensor]:
     """Add each gradient to its owner's ``.grad``, and list those tensors."""
-    global walks
+    global last_walk
     pairs = [
         (x, grads[index])
         for node, grads in found.items()
@@ -46,7 +46,7 @@ def store(found: Sums) -> list[Tensor]:
     ]
     views = []
     with _lock:
-        walks += 1
+        last_walk = {id(x) for x, _ in pairs}
         for x, g in pairs:
             if x._grad is None and x._data.base is not None and x.is_leaf:
                 views.append((x, g))

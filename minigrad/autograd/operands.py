@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Container, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -69,7 +70,7 @@ def convert(data: Any, place: str | None = None, dtype: dtypes.DType | None = No
 
 def hides_gradients(data: Any) -> bool:
     """Tell whether some nested lists hold a tensor whose gradient would be recorded."""
-    if not isinstance(data, (list, tuple)) or not mode.recording:
+    if not isinstance(data, (list, tuple, deque)) or not mode.recording:
         return False
     return any(x._edge for x in conversion.find(data, Variable))
 

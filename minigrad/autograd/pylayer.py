@@ -9,12 +9,13 @@ import numpy as np
 
 from minigrad import _hints, ops
 from minigrad._base.variable import is_tensor
-from minigrad.autograd.checks.custom import checked_backward
+from minigrad.autograd.checks.custom import alone, checked_backward
 from minigrad.autograd.checks.opaque import tripwired
 from minigrad.autograd.mode import mode, no_grad
 from minigrad.autograd.observer import graph_break
 from minigrad.autograd.op import Gradients, Op
 from minigrad.autograd.operands import refuse_trainable_list
+from minigrad_kernels.arrays import storage_of
 
 if TYPE_CHECKING:
     from minigrad.tensor import Tensor
@@ -103,6 +104,7 @@ class PyLayer:
         position = {id(x): i for i, x in enumerate(inputs + outputs + extra)}
         saved = [(position.get(id(x)), None if id(x) in position else x) for x in ctx._saved]
         ctx._saved, count = (), len(outputs)
+        vars(ctx).update({name: _pinned(value) for name, value in vars(ctx).items()})
         opaque = any(map(_holds_floats, [*extra, *vars(ctx).values()]))
 
         def backward(grads: Gradients, ys: list[Tensor], xs: list[Tensor], _: Any) -> Gradients:
@@ -115,7 +117,10 @@ class PyLayer:
             finally:
                 ctx._saved = ()
 
-        arrays = [y._data[...] for y in outputs + extra]
+        # An output that is an input, or a view of one, is copied, or a write would reach both.
+        taken = {id(storage_of(x._data)) for x in inputs}
+        arrays = [y._data.copy() if id(storage_of(y._data)) in taken else y._data for y in outputs]
+        arrays = [array[...] for array in arrays + [y._data for y in extra]]
         op = Op(cls.__name__, lambda *_: _take(arrays), checked_backward(cls.__name__, backward))
         recorded = iter(op(*inputs))
         results = [next(recorded) if is_tensor(y) else y for y in results]
@@ -146,6 +151,17 @@ def _call_backward(
 
 def _tensors(values: Sequence[Any]) -> list[Tensor]:
     return [x for x in values if is_tensor(x)]
+
+
+def _pinned(value: Any) -> Any:
+    """Keep the tensors on ``ctx`` as forward left them, whatever is recorded afterwards."""
+    if type(value) in (tuple, list) and _holds_floats(value):
+        return type(value)(map(_pinned, value))
+    if type(value) is dict and _holds_floats(list(value.values())):
+        return {key: _pinned(item) for key, item in value.items()}
+    if is_tensor(value) and not (value._edge and value.is_leaf) and not hasattr(value, "trainable"):
+        return alone(value)
+    return value
 
 
 def _holds_floats(value: Any) -> bool:

@@ -49,11 +49,11 @@ class Memory:
 class Family:
     """The tensors of one memory whose gradients go the same way. ``detach`` starts a new one."""
 
-    __slots__ = ("edge", "memory", "rewritten")
+    __slots__ = ("edge", "memory", "rewritten", "unrecorded")
 
-    def __init__(self, memory: Memory, edge: Edge | None) -> None:
+    def __init__(self, memory: Memory, edge: Edge | None, unrecorded: bool = False) -> None:
         self.memory, self.edge = memory, edge  # the edge is that of the whole array, or a leaf's
-        self.rewritten = False
+        self.rewritten, self.unrecorded = False, unrecorded  # unrecorded: cut under no_grad
 
 
 def link(
@@ -65,7 +65,7 @@ def link(
         if isinstance(x, Variable) and (x._data is storage or x._data.base is storage):
             family, path = x._view = x._view or (Family(Memory(x), x._edge), WHOLE)
             if not (op.backward and mode.recording):
-                family = Family(family.memory, None)
+                family = Family(family.memory, None, unrecorded=bool(op.backward))
             known = op.kind == "view" and len(inputs) == 1 and path is not UNKNOWN
             view._view = family, (path, op, settings, index) if known else UNKNOWN
             family.memory.add(view)

@@ -7,6 +7,7 @@ import math
 
 import numpy as np
 
+from minigrad import ops
 from minigrad._base import validation
 from minigrad.nn.activation import softplus
 from minigrad.nn.inputs import aligned
@@ -183,9 +184,14 @@ def binary_cross_entropy_with_logits(
         [0.6931471824645996, 1000.0]
     """
     x, y = _paired(logit, label)
-    if_yes, if_no = softplus(-x, threshold=math.inf), softplus(x, threshold=math.inf)
     shape = np.broadcast_shapes(x.shape, y.shape)
     _check_weights(shape, weight=weight, pos_weight=pos_weight)
+    if weight is not None:  # what has the weight 0 does not count, even if it is NaN
+        unused = ~x.isfinite() & (aligned(x, weight)[1] == 0)
+        x = ops.where(unused, 0, x)
+    if_yes, if_no = softplus(-x, threshold=math.inf), softplus(x, threshold=math.inf)
+    if_yes = ops.where((y == 0) & (x == -math.inf), 0, if_yes)  # 0 log 0 is 0
+    if_no = ops.where((y == 1) & (x == math.inf), 0, if_no)
     losses = y * (if_yes if pos_weight is None else if_yes * pos_weight) + (1 - y) * if_no
     return _reduce(losses if weight is None else losses * weight, reduction)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from minigrad._base.caller import warn
 from minigrad._base.variable import is_tensor
 from minigrad.autograd import versions, views
 from minigrad.autograd.mode import mode
@@ -63,6 +64,12 @@ def in_place(op: Callable[[Any, Any], Tensor]) -> Callable[[Tensor, TensorLike],
         if not fits and not recorded and x._edge and x.is_leaf:
             raise ValueError(f"the result has shape {result.shape}, but the weight has {x.shape}")
         if not fits:
+            if views.is_shared(x):
+                warn(
+                    f"a result of {result.dtype} {result.shape} does not fit into this {x.dtype} "
+                    f"{x.shape}, so it is a new tensor, and those that share its memory are "
+                    "unchanged. If that is what you want, write x = x / y for x /= y."
+                )
             return result
         if recorded and not views.is_shared(x):
             for observer in mode.observers:

@@ -12,7 +12,7 @@ from minigrad._base.conversion import exactly, to_array
 from minigrad._base.dtypes import DType
 from minigrad._base.variable import is_tensor
 from minigrad.autograd.mode import mode
-from minigrad.autograd.operands import convert
+from minigrad.autograd.operands import convert, refuse_trainable_list
 
 if TYPE_CHECKING:
     from minigrad.tensor import Tensor
@@ -42,6 +42,7 @@ def to_number(value: Any, what: str, dtype: DType | None = None) -> Any:
             "Pass its item(), or compute with the tensor in ops."
         )
     if not isinstance(value, (int, float)):
+        refuse_trainable_list(value)
         value = (
             value.item()
             if is_tensor(value) or isinstance(value, np.generic)

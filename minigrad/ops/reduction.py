@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from minigrad._base.dtypes import DTypeLike
+from minigrad._base.dtypes import DTypeLike, to_dtype
 from minigrad.autograd.primitive import Function, primitive, reduce
 from minigrad.ops.coercion import (
     Axes,
@@ -199,9 +199,11 @@ def var(x: TensorLike, axis: Axes = None, unbiased: bool = True, keepdim: bool =
         >>> mg.var(mg.to_tensor([1.0, 2.0, 6.0]))
         Tensor(7.)
     """
-    x = as_floats(x)
-    squares = center(x, axis=_axes(x, axis)).square()
-    return sum(squares, axis, keepdim=keepdim) / (_count(x, axis) - bool(unbiased))
+    x = as_tensor(x)
+    if x.dtype.kind != "f":  # in float32, large integers that differ would become equal
+        return with_dtype(var(with_dtype(x, "float64"), axis, unbiased, keepdim), to_dtype(None))
+    squares, count = center(x, axis=_axes(x, axis)).square(), _count(x, axis)
+    return sum(squares, axis, keepdim=keepdim) / (count and count - bool(unbiased))
 
 
 def _root(x: Tensor, p: float) -> Tensor:

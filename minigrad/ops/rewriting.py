@@ -7,6 +7,7 @@ used, since a loop may hold thousands that it never looks at again.
 from __future__ import annotations
 
 import functools
+import threading
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from minigrad.autograd.op import Gradients, Op
 from minigrad.ops.creation import filled
 from minigrad.ops.elementwise import where
 from minigrad.ops.indexing import Key, index, store
-from minigrad_kernels.arrays import Array
+from minigrad_kernels.arrays import Array, to_host
 
 if TYPE_CHECKING:
     from minigrad.tensor import Tensor
@@ -76,27 +77,54 @@ _put = Op("put", _put_into_copy, _put_back, reads={})
 _recut = Op("view", lambda whole, cut: cut.of(whole), _recut_back, kind="view", reads={})
 
 
+_lock = threading.RLock()  # or two threads would each copy the array without the other's change
+
+
 def rewrite(x: Tensor, key: Key, ids: list[Tensor], value: Tensor, spelling: str) -> None:
     """Do ``x[key] = value`` as part of the graph, for x and for all that share its memory."""
-    if not (x._view and views.is_shared(x)):
+    with _lock:
+        if views.is_shared(x):
+            _rewrite_shared(x, key, ids, value, spelling)
+            return
         _tell_observers(spelling, x._data, traceable=True)
         new = _put(x, value, *ids, key=key, cut=Cut())
         x._view = None
         _move(x, new._data, new._edge)
         saved.note_rewritten(new._data)
-        return
+
+
+def _rewrite_shared(x: Any, key: Key, ids: list[Tensor], value: Tensor, spelling: str) -> None:
     (family, path), memory = x._view, x._view[0].memory
-    _check_writable(x, family, path, spelling)
-    members: list[Any] = memory.members()
+    members = memory.members()
+    _check_writable(family, path, members, spelling)
     _tell_observers(spelling, memory.array, all(y._view[0] is family for y in members))
-    new = _put(wrap(memory.array, family.edge), value, *ids, key=key, cut=_cut(path, memory))
+    cut = _cut(path, memory)
+    new = _put(wrap(memory.array, family.edge), value, *ids, key=key, cut=cut)
     memory.array, family.edge, family.rewritten = new._data, new._edge, True
     saved.note_rewritten(new._data)
     for y in members:
-        if mode.observers and y._view[1] is not views.UNKNOWN:  # a trace must see them move
+        if isinstance(y, _Behind):
+            continue
+        known = y._view[1] is not views.UNKNOWN
+        if known and mode.observers:  # a trace must see them move
             _catch_up(y)
-        elif not isinstance(y, _Behind):
-            y._data, y.__class__ = None, _behind(y.__class__)  # and the old array can be freed
+        elif known and _is_watched(y) and not _is_touched(y, cut, key, ids):
+            y._data = _cut(y._view[1], memory).of(memory.array)  # its edge and its hooks stay
+        else:
+            y.__class__ = _behind(y.__class__)
+            object.__setattr__(y, "_data", None)  # so that the old array can be freed
+
+
+def _is_watched(x: Tensor) -> bool:
+    return x._edge is not None and bool(x._edge[0].hooks or x._edge[0].owners)
+
+
+def _is_touched(x: Any, written: Cut, key: Key, ids: list[Tensor]) -> bool:
+    """Tell whether a write changes any element of x, by making it on an array of flags."""
+    memory = x._view[0].memory
+    flags = written.copy(np.zeros(memory.array.shape, bool))
+    store(written.of(flags), np.ones((), bool), *[to_host(i._data) for i in ids], key=key)
+    return bool(_cut(x._view[1], memory).of(flags).any())
 
 
 def _tell_observers(spelling: str, array: Array, traceable: bool) -> None:
@@ -104,16 +132,21 @@ def _tell_observers(spelling: str, array: Array, traceable: bool) -> None:
         observer._saw_rewrite(spelling, array, traceable)
 
 
-def _check_writable(x: Tensor, family: views.Family, path: views.Path, spelling: str) -> None:
-    if family.edge and family.edge[0].op is None:
+def _check_writable(
+    family: views.Family, path: views.Path, members: list[Any], spelling: str
+) -> None:
+    edges = [family.edge, *[y._view[0].edge for y in members]]
+    weights = any(hasattr(type(y), "trainable") for y in members)  # frozen parameters too
+    if weights or any(edge and edge[0].op is None for edge in edges):
         raise RuntimeError(
             f"{spelling} cannot change a view of a trainable leaf while ops are being recorded. "
             "Write to a clone(), write x = x + y for x += y, or update the weight under no_grad."
         )
-    if path is views.UNKNOWN:
+    if family.unrecorded or path is views.UNKNOWN:
+        maker = "under no_grad" if family.unrecorded else "by a static function or a layer"
         raise RuntimeError(
-            f"{spelling} cannot be recorded here: this tensor shares its memory with another, in a "
-            "way that only the PyLayer or static function that made it knows. Write to a clone()."
+            f"{spelling} cannot be recorded on a view that was made {maker}: its base would miss "
+            "the gradient. Write to a clone(), or write x = x + y for x += y."
         )
 
 
@@ -140,13 +173,14 @@ def _catch_up(x: Any) -> None:
     family, path = x._view
     if path is views.UNKNOWN:
         raise RuntimeError(
-            "this tensor shared its memory with one that has been written to since, in a way that "
-            "only the PyLayer or static function that made it knows. clone() it before the write."
+            "a static function or a layer made this view, and its base has been written to since, "
+            "which it cannot follow. clone() it before the write."
         )
     whole = wrap(family.memory.array, family.edge if family.rewritten else None)
     with enable_grad():
         new = whole if path is views.WHOLE else _recut(whole, cut=_cut(path, family.memory))
     if isinstance(x, _Behind):
+        object.__setattr__(x, "_data", new._data)  # first, as another thread may be reading it
         x.__class__ = type(x).__bases__[1]
     _move(x, new._data, new._edge if family.rewritten else x._edge)
 
@@ -174,7 +208,9 @@ def _catch_up_unobserved(x: _Behind) -> None:
     """The write happened before any present observer began, so this is none of their business."""
     observers, mode.observers = mode.observers, ()
     try:
-        _catch_up(x)
+        with _lock:
+            if isinstance(x, _Behind):  # still
+                _catch_up(x)
     finally:
         mode.observers = observers
 

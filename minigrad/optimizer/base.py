@@ -15,6 +15,7 @@ from minigrad.autograd.observer import graph_break
 from minigrad.autograd.reverse import was_loss
 from minigrad.nn.clip import GradientClip
 from minigrad.optimizer.groups import Parameters, Settings, Slot, WeightDecay, read_groups
+from minigrad.optimizer.idle import IdleWatch
 from minigrad.optimizer.plan import Batch, Decay, Grads, penalty
 from minigrad.optimizer.scheduler import LRScheduler
 from minigrad.tensor import Tensor
@@ -56,8 +57,8 @@ class Optimizer(_hints.Hinted, names="Optimizer"):
     """
 
     _rule_settings: Settings | None = None  # a built-in rule's own, which a group may replace
-    _has_stepped = _has_written = _has_warned = _idle = False
-    _walks = 0  # how many backward walks there had been at the last step
+    _has_stepped = _has_written = False
+    _idle_watch: IdleWatch | None = None
 
     def __init__(
         self,
@@ -85,7 +86,7 @@ class Optimizer(_hints.Hinted, names="Optimizer"):
         self._groups = read_groups(parameters, shared | (self._rule_settings or {}), owner)
         self._slots = [slot for group in self._groups for slot in group]
         self._parameters = [slot.param for slot in self._slots]
-        self._walks = stored.walks
+        self._idle_watch = IdleWatch(self._parameters)
 
     # One step
 
@@ -106,7 +107,8 @@ class Optimizer(_hints.Hinted, names="Optimizer"):
     def step(self) -> None:
         """Update every parameter from its gradient."""
         graph_break("optimizer.step()")
-        self._check_reached()
+        if self._idle_watch:
+            self._idle_watch.check(type(self).__name__)
         self._apply([None if p._grad is None else p._grad._data for p in self._parameters])
 
     def _apply(self, gradients: Sequence[Array | None]) -> None:
@@ -143,18 +145,6 @@ class Optimizer(_hints.Hinted, names="Optimizer"):
         if returned is not None and returned is not param:
             raise TypeError("update() returns nothing: it writes in place, with param -= ...")
         self._has_written |= versions.last_write(param._data) > before
-
-    def _check_reached(self) -> None:
-        """Warn once of a step that has nothing to learn from. One before any backward may pass."""
-        walked, self._walks = stored.walks != self._walks, stored.walks
-        was_idle, self._idle = self._idle, not any(map(stored.has_news, self._parameters))
-        if self._idle and (walked or was_idle) and not self._has_warned:
-            self._has_warned = True
-            warn(
-                f"none of the parameters of this {type(self).__name__} has had a gradient since "
-                "they were cleared, so the step learns nothing. Call backward() before step() and "
-                "clear_grad() after it. If you built the model again, build the optimizer again."
-            )
 
     def _check_first_step(self) -> None:
         self._has_stepped = True

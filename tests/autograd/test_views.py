@@ -4,6 +4,7 @@ import copy
 import importlib.util
 import pickle
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -58,12 +59,14 @@ def test_a_retained_gradient_follows_the_write():
     assert h.grad.tolist() == [0, 8]
 
 
-def test_a_parameter_whose_detached_view_is_written_stays_a_parameter():
-    p = mg.create_parameter([2], default_initializer=mg.nn.initializer.Constant(1.0))
-    view = p.detach()
-    view[0] = leaf(5.0)
-    (p * p).sum().backward()
-    assert type(p) is type(mg.create_parameter([1])) and p.grad.tolist() == [10, 2]
+@pytest.mark.parametrize("trainable", [False, True])
+@pytest.mark.parametrize("cut", [lambda p: p.detach(), lambda p: p[:1]])
+def test_no_recorded_write_reaches_a_weight(cut, trainable):
+    p = mg.create_parameter([2], attr=mg.ParamAttr(trainable=trainable), is_bias=True)
+    view = cut(p)
+    with pytest.raises(RuntimeError, match="view of a trainable leaf"):
+        view += leaf(5.0)
+    assert p.tolist() == [0, 0] and p.trainable == trainable
 
 
 @pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy, pickle.dumps])
@@ -94,20 +97,97 @@ def test_a_view_of_a_trainable_leaf_refuses():
     assert w.tolist() == [1, 2]
 
 
-class Same(mg.autograd.PyLayer):
-    forward = staticmethod(lambda ctx, x: x)
-    backward = staticmethod(lambda ctx, g: -g)
-
-
-def test_a_view_that_only_a_pylayer_knows_is_refused_when_it_is_used():
+def test_a_view_that_cannot_follow_is_refused_when_it_is_used():
     h = leaf([1.0, 2.0]) * 1
-    view = Same.apply(h)
-    with pytest.raises(RuntimeError, match="Write to a clone"):
-        view[0] = 0
+    view = mg.jit.to_static(lambda x: x[:1])(h)
+    with mg.no_grad():
+        unrecorded = h[:1]
+    for each in (view, unrecorded):
+        with pytest.raises(RuntimeError, match="Write to a clone"):
+            each[0] = leaf(0.0)
     h[0] = 0
-    assert h.tolist() == [0, 2]
+    assert h.tolist() == [0, 2] and unrecorded.tolist() == [0]
     with pytest.raises(RuntimeError, match="written to since"):
         view * 2
+
+
+class Reverse(mg.autograd.PyLayer):
+    forward = staticmethod(lambda ctx, x: x)
+
+    @staticmethod
+    def backward(ctx, g):
+        g *= -1
+        return g
+
+
+def blank(g):
+    g[0] = 0
+    return g
+
+
+def hooked(x):
+    (y := x * 1).register_hook(blank)
+    return y
+
+
+@pytest.mark.parametrize("function", [Reverse.apply, hooked])
+def test_a_recorded_write_to_a_gradient_reaches_no_other(function):
+    w, b = leaf([[1.0, 2.0]]), leaf([1.0, 1.0])
+    loss = ((function(w).flatten() + b) ** 2).sum()
+    assert mg.grad(loss, [w, b], create_graph=True)[1].tolist() == [4, 6]
+
+
+@pytest.mark.parametrize("keep", [lambda x: x, lambda x: x.detach(), lambda x: x[...]])
+def test_what_a_pylayer_keeps_or_returns_is_safe_from_later_writes(keep):
+    class Square(mg.autograd.PyLayer):
+        @staticmethod
+        def forward(ctx, x):
+            ctx.kept = [keep(x)]
+            return x * x, x
+
+        backward = staticmethod(lambda ctx, g, same: 2 * g * ctx.kept[0] + same)
+
+    x = leaf([1.0, 2.0])
+    h = x * 1
+    square, same = Square.apply(h)
+    h[0] = 10
+    same += square
+    same.backward()
+    assert x.grad.tolist() == [3, 5]
+
+
+def test_a_view_keeps_its_hooks_through_a_write_elsewhere(device):
+    w = leaf([1.0, 2.0, 3.0])
+    h = w * 1
+    view = h[:2]
+    view.retain_grads()
+    view.register_hook(lambda g: g * 10)
+    before = view.sum()
+    h[[2]] = 0
+    (before + view.sum()).backward()
+    assert view.grad.tolist() == [20, 20] and w.grad.tolist() == [20, 20, 0]
+    assert mg.shares_memory(h, view)
+
+
+def test_a_result_that_does_not_fit_into_a_view_warns():
+    counts = mg.to_tensor([[1, 3]])
+    row = counts[0]
+    with pytest.warns(UserWarning, match="new tensor"):
+        row /= 4
+    assert (row.tolist(), counts.tolist()) == ([0.25, 0.75], [[1, 3]])
+
+
+@pytest.mark.parametrize("through_views", [False, True])
+def test_threads_lose_no_write(through_views):
+    w, out = leaf(1.0), mg.zeros([200, 2000])
+    rows = list(out) if through_views else None
+
+    def write(i):
+        rows[i].__setitem__(..., w) if rows else out.__setitem__(i, w)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(write, range(200)))
+    assert mg.grad(out[:, 0], w)[0].item() == out[:, 0].sum().item() == 200
 
 
 @pytest.mark.parametrize("style", ["write", "recur", "hold"])

@@ -354,5 +354,5 @@ def test_a_recorded_write_to_a_returned_view_is_refused():
     flat = to_static(lambda x: x.reshape([-1]))
     for _ in range(2):
         x = mg.ones([1, 2])
-        with pytest.raises(RuntimeError, match="shares its memory"):
+        with pytest.raises(RuntimeError, match="made by a static function"):
             flat(x)[0] = leaf(0.0)

@@ -63,6 +63,13 @@ def test_no_effect_no_gradient(name, seed, create_graph, device):
     assert first == 0 and not math.isfinite(second)
 
 
+def test_a_term_of_weight_0_is_left_out_of_a_binary_loss(device):
+    logits = leaf([INF, -INF, NAN, 0])
+    loss = F.binary_cross_entropy_with_logits(logits, [1, 0, 1, 1], [1, 1, 0, 1], "sum")
+    assert loss.item() == pytest.approx(math.log(2))
+    assert mg.grad(loss, logits)[0].tolist() == [0, 0, 0, -0.5]
+
+
 def test_dropout_drops_an_infinity():
     assert dropped(leaf([INF, 1])).tolist() == [0, 2]
 

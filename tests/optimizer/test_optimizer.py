@@ -80,11 +80,11 @@ def test_clear_grad_zeroes_or_drops():
     optimizer = Momentum(1.0, 0.5, [w])
     optimizer.minimize(w * 1)
     optimizer.clear_gradients()
-    with pytest.warns(UserWarning, match="since they were cleared"):
-        optimizer.step()
+    optimizer.step()
     assert (w.grad.item(), w.item()) == (0, -1.5)
     optimizer.clear_grad(set_to_zero=False)
-    optimizer.step()
+    with pytest.warns(UserWarning, match="new gradient"):
+        optimizer.step()
     assert (w.grad, w.item()) == (None, -1.5)
 
 

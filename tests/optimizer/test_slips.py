@@ -18,14 +18,17 @@ def backward(net):
 
 
 @pytest.mark.parametrize("trained", [0, 2])
-@pytest.mark.parametrize("clear", ["optimizer", "layer", "none"])
+@pytest.mark.parametrize("clear", ["optimizer", "layer", "none", "never"])
 def test_an_optimizer_whose_model_was_rebuilt_warns_once(trained, clear):
     net = nn.Linear(1, 1)
     optimizer = SGD(0.1, net.parameters())
     for _ in range(trained):
         backward(net)
         optimizer.step()
-        net.clear_gradients() if clear == "layer" else optimizer.clear_grad(clear == "optimizer")
+        if clear == "layer":
+            net.clear_gradients()
+        elif clear != "never":
+            optimizer.clear_grad(clear == "optimizer")
     backward(rebuilt := nn.Linear(1, 1))
     with pytest.warns(UserWarning, match="build the optimizer again") as caught:
         optimizer.step()
@@ -39,6 +42,28 @@ def test_a_loop_without_backward_warns():
     optimizer.step()
     with pytest.warns(UserWarning, match="Call backward"):
         optimizer.step()
+
+
+def test_clearing_too_soon_warns():
+    net = nn.Linear(1, 1)
+    optimizer = SGD(0.1, net.parameters())
+    backward(net)
+    optimizer.clear_grad()
+    with pytest.warns(UserWarning, match="clear_grad"):
+        optimizer.step()
+
+
+def test_optimizers_that_take_turns_or_hold_frozen_layers_are_no_slip():
+    nets = [nn.Linear(1, 1) for _ in range(3)]
+    for p in nets[2].parameters():
+        p.trainable = False
+    optimizers = [SGD(0.5, net.parameters()) for net in nets]
+    for step in range(6):
+        backward(nets[step % 2])
+        for optimizer in optimizers:
+            optimizer.step()
+            optimizer.clear_grad()
+    assert [net.bias.item() for net in nets] == [-1.5, -1.5, 0]
 
 
 def test_a_true_gradient_of_zero_or_an_assigned_one_is_no_slip():

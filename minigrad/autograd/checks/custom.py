@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from minigrad._base.variable import is_tensor, new_tensor
+from minigrad._base.variable import is_tensor, new_tensor, wrap
 from minigrad.autograd import versions
 from minigrad.autograd.graph import Edges
 from minigrad.autograd.observer import graph_break
@@ -155,7 +155,7 @@ def checked_backward(name: str, backward: Callable[..., Gradients]) -> Callable[
 
     def call(grads: Gradients, ys: Any, xs: Any, needed: Edges, /, **settings: Any) -> Gradients:
         before = versions.latest
-        shares = backward(grads, ys, xs, needed, **settings)
+        shares = backward([g if g is None else alone(g) for g in grads], ys, xs, needed, **settings)
         _refuse_writes(before, grads, f"the backward of {name}")
         for i in needed:
             if shares[i] is not None:
@@ -181,7 +181,7 @@ def checked_hook(hook: Callable[[Tensor], Tensor | None]) -> Callable[[Tensor], 
     def call(g: Tensor) -> Tensor:
         graph_break("a gradient hook")
         before = versions.latest
-        new = hook(g)
+        new = hook(alone(g))
         _refuse_writes(before, [g], "a hook")
         if new is None:
             return g
@@ -191,6 +191,11 @@ def checked_hook(hook: Callable[[Tensor], Tensor | None]) -> Callable[[Tensor], 
         return new.to(g.place, g.dtype)
 
     return call
+
+
+def alone(x: Tensor) -> Tensor:
+    """Make a second handle on x. A recorded write to one of the two leaves the other as it is."""
+    return wrap(x._data, x._edge)
 
 
 def _refuse_writes(since: int, grads: Sequence[Tensor | None], writer: str) -> None:
