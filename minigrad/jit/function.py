@@ -46,6 +46,8 @@ class CompiledFunction:
         self._backwards: dict[tuple[Any, ...], Callable[..., Any]] = {}
         if roots:
             self._dry_run_backward(capture, inputs)
+        # Eagerly, a rule reads its variables at backward(), and they may have changed by then.
+        self._rule_guards = capture.guards if capture.has_own_rules else None
 
     def _dry_run_backward(self, capture: Capture, inputs: list[Any]) -> None:
         """Trace backward now: a rule may do what no trace can hold, and ``.code`` shows it."""
@@ -92,7 +94,8 @@ class CompiledFunction:
 
     def _backward(self, grads: Gradients, outputs: Any, inputs: Any, needed: Any) -> Gradients:
         seeds, saved = grads[:-1], outputs[-1]
-        if mode.recording or mode.observers:
+        stale = self._rule_guards is not None and not self._rule_guards.unchanged()
+        if mode.recording or mode.observers or stale:
             return self._walk_the_steps(seeds, saved, inputs, needed)
         backward = self._backwards.get(_pattern(seeds, needed))
         backward = backward or self._compile_backward(seeds, saved, needed, Tracer())

@@ -85,7 +85,7 @@ class StaticFunction:
         arguments = self._with_lengths_as_array(args, kwargs)
         key = _settings(), optimizer, flatten(arguments, given), list(map(describe, given))
         for entry in tuple(self._entries):
-            if entry.key == key and entry.guards.hold(given):
+            if entry.key == key and entry.guards.hold(given, arguments):
                 self._use(entry)
                 if entry.program is None:
                     return self._eagerly(training, args, kwargs)
@@ -144,9 +144,9 @@ class StaticFunction:
         elif not capture.failed:
             program = CompiledFunction(self._name, capture, given)
         if program and not capture.failed:  # tracing backward may have met a graph break too
-            self._entries.appendleft(_Entry(key, capture.settle(given), program))
+            self._entries.appendleft(_Entry(key, capture.settle(given, arguments), program))
             return program.first_result(capture, given, result)
-        self._entries.appendleft(_Entry(key, capture.settle(given), None))
+        self._entries.appendleft(_Entry(key, capture.settle(given, arguments), None))
         return finish_eagerly(training, finder.loss(), result) if training else result
 
     def _count_a_miss(self, key: Any) -> None:

@@ -1,6 +1,7 @@
 """Split a call's arguments into arrays, which are inputs, and the rest, which picks the trace."""
 
 import itertools
+import operator
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -75,6 +76,29 @@ def counterparts(original: Any, copy: Any) -> Iterator[tuple[Any, Any]]:
     yield original, copy
     for pair in zip(items_of(original), items_of(copy), strict=True):
         yield from counterparts(*pair)
+
+
+def objects_in(nest: Any) -> Iterator[Any]:
+    """Go through the containers and ndarrays in a nest: a key tells nothing of their identity."""
+    for x in items_of(nest):
+        if type(x) in (dict, np.ndarray) or _is_sequence(x):
+            yield x
+            yield from objects_in(x)
+
+
+def substitute(nest: Any, lent: dict[int, Any]) -> Any:
+    """Put what ``lent`` has for each id in its place. Only what holds such a thing is copied."""
+    if id(nest) not in lent:
+        before = items_of(nest)
+        items = [substitute(x, lent) for x in before]
+        if all(map(operator.is_, items, before)):
+            return nest
+        kind = type(nest)
+        if kind is dict:
+            lent[id(nest)] = dict(zip(nest, items, strict=True))
+        else:
+            lent[id(nest)] = kind(items) if kind in (list, tuple) else kind(*items)
+    return lent[id(nest)]
 
 
 def name_arrays(parameters: list[str], args: Any, kwargs: dict[str, Any]) -> list[str]:
@@ -159,3 +183,6 @@ class StandIn(NDArrayOperatorsMixin):
     __getitem__ = _by_numpy(np.ndarray.__getitem__)
     __setitem__ = _by_numpy(np.ndarray.__setitem__)
     __index__ = _by_numpy(np.ndarray.__index__)
+
+
+StandIn.__name__ = "ndarray"  # for type(x).__name__

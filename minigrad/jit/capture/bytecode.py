@@ -4,6 +4,7 @@ An instruction that is not known here only costs precision: whatever lies on the
 as used in full. So new versions of Python need no new cases.
 """
 
+import bisect
 import dis
 import functools
 import itertools
@@ -17,7 +18,7 @@ from typing import Any, NamedTuple
 class Expression(NamedTuple):
     """``config.sizes[0]`` is an item of an attribute of a global, with a constant for its key."""
 
-    kind: str  # constant, local, global, import, attribute, item, call or other
+    kind: str  # constant, local, global, import, attribute, item, call, is, text or other
     word: Any = None  # the name, or the constant's value
     parts: tuple["Expression", ...] = ()
 
@@ -25,7 +26,14 @@ class Expression(NamedTuple):
 UNKNOWN = Expression("other")
 
 _IDLE = {"NOP", "RESUME", "EXTENDED_ARG", "PUSH_NULL", "PRECALL", "KW_NAMES"}
-_ONE_RESULT = ("BINARY_", "UNARY_", "BUILD_", "FORMAT_", "CONVERT_VALUE", "COMPARE_OP")
+_ONE_RESULT = {  # the kind of expression, by the first word of the instruction
+    **dict.fromkeys(("BINARY", "UNARY", "BUILD", "COMPARE", "CONTAINS"), "other"),
+    **{"IS": "is", "FORMAT": "text", "CONVERT": "text"},
+}
+_NOT_FROM_VALUES = {
+    *("KeyError", "AttributeError", "TypeError", "NameError", "StopIteration"),
+    *("ImportError", "ModuleNotFoundError", "NotImplementedError"),
+}
 
 
 @functools.lru_cache(maxsize=1024)
@@ -64,10 +72,8 @@ def _parse(code: CodeType, positions: bytes) -> dict[int, list[Expression]]:
             stack.append(Expression("item", None, pop(2)))
         elif name in ("CALL", "CALL_KW"):  # the keywords' names count as one more argument
             stack.append(Expression("call", None, pop(1 + word + (name == "CALL_KW"))))
-        elif name.startswith(_ONE_RESULT):
-            stack.append(
-                Expression("other", None, pop(1 - dis.stack_effect(step.opcode, step.arg)))
-            )
+        elif kind := _ONE_RESULT.get(name.partition("_")[0]):
+            stack.append(Expression(kind, None, pop(1 - dis.stack_effect(step.opcode, step.arg))))
         elif name == "IMPORT_NAME":
             flush(Expression("import", "." * constants[-2] + word))
         elif name == "MATCH_CLASS":  # the pattern may name any attribute
@@ -109,20 +115,47 @@ def attribute_names(code: CodeType) -> frozenset[str]:
 
 @functools.lru_cache(maxsize=1024)
 def tried(code: CodeType) -> frozenset[int]:
-    """Give the offsets at which an exception would meet an ``except``."""
+    """Give the offsets from which the code would carry on after an op's error."""
     entries = dis.Bytecode(code).exception_entries  # type: ignore[attr-defined]
     handlers = {at: entry.target for entry in entries for at in range(entry.start, entry.end)}
-    steps = list(dis.get_instructions(code))
+    steps = [step for step in dis.get_instructions(code) if step.opname not in _IDLE]
 
-    def catches(handler: int) -> bool:  # or else it belongs to a `with` or a `finally`
-        names = " ".join(step.opname for step in steps if step.offset >= handler)
-        matching = r"PUSH_EXC_INFO (POP_TOP|((?!RERAISE|POP_)\w+ )*CHECK_E\w+_MATCH)"
-        return bool(re.match(matching, names)) or (
-            handler in handlers and handlers[handler] != handler and catches(handlers[handler])
-        )
+    def catches(handler: int) -> bool:
+        outer = handlers.get(handler, handler)
+        return _recovers(steps, handler) or (outer != handler and catches(outer))
 
     catching = set(filter(catches, set(handlers.values())))
     return frozenset(at for at, handler in handlers.items() if handler in catching)
+
+
+def _recovers(steps: list[dis.Instruction], handler: int) -> bool:
+    """Tell whether some path through a handler drops the error, as ``finally: return`` does too."""
+    offsets = [step.offset for step in steps]
+    waiting, seen = [bisect.bisect_left(offsets, handler)], set()
+    while waiting:
+        i = waiting.pop()
+        if i in seen or i + 1 >= len(steps):
+            continue
+        seen.add(i)
+        name = steps[i].opname
+        if name == "POP_EXCEPT" and steps[i + 1].opname != "RERAISE":
+            return True
+        if steps[i].opcode in dis.hasjrel:
+            waiting.append(bisect.bisect_left(offsets, steps[i].argval))
+        # Whether a `with` recovers is up to its __exit__, which is looked at when it runs.
+        ends = name.startswith(("RERAISE", "RAISE", "RETURN", "JUMP", "WITH_EXCEPT_START"))
+        if not ends and not _skips_clause(steps, i):
+            waiting.append(i + 1)
+    return False
+
+
+def _skips_clause(steps: list[dis.Instruction], i: int) -> bool:
+    """Tell whether step i jumps over an ``except`` for errors that no tensor's values cause."""
+    if steps[i - 1].opname != "CHECK_EXC_MATCH":
+        return False
+    last = steps[i - 2]
+    names = steps[i - 2 - last.argval : i - 2] if last.opname == "BUILD_TUPLE" else [last]
+    return all(x.opname == "LOAD_GLOBAL" and x.argval in _NOT_FROM_VALUES for x in names)
 
 
 def may_return_true(code: CodeType) -> bool:

@@ -1,6 +1,7 @@
 """The first call: run the function for real, and find out whether its trace can stand in for it."""
 
 import contextlib
+import copy
 import gc
 import inspect
 import operator
@@ -19,7 +20,9 @@ from minigrad.jit.capture.arguments import (
     counterparts,
     flatten,
     items_of,
+    objects_in,
     plain_values,
+    substitute,
     unflatten,
 )
 from minigrad.jit.capture.follower import Follower, line_of
@@ -32,6 +35,7 @@ from minigrad_kernels.arrays import storage_of
 
 # What code can learn about a tensor, beyond its shape, dtype, device and stop_gradient.
 _FACTS = ("name", "is_leaf", "strides", "learning_rate", "need_clip", "regularizer")
+_TAKEN_APART = (Tensor, StandIn, list, tuple, dict)
 _KEPT = "a tensor that is kept for later (return it instead)"
 
 
@@ -42,6 +46,7 @@ class Capture(Tracer):
         super().__init__()
         self.guards = Guards()
         self.failed = False
+        self.has_own_rules = False  # whether the backward pass runs any of the user's Python
         self.inputs: list[Value] = []  # the arguments' arrays, and then the captured tensors'
         self.captured: list[Tensor] = []  # tensors from outside, such as parameters
         self.constants: dict[Value, Any] = {}  # arrays that the function made from nothing
@@ -52,6 +57,7 @@ class Capture(Tracer):
         self._given: dict[int, Value] = {}  # by the id of the argument
         self._asked: set[str] = set()  # facts about the arguments that the engine itself went by
         self._started = next(versions.clock)
+        self._errstate = np.geterr()
 
     def run(self, function: Callable[..., Any], arguments: Any, names: list[str]) -> Any:
         """Call the function on ``(args, kwargs)``, whose arrays have these names."""
@@ -60,7 +66,7 @@ class Capture(Tracer):
         outline = flatten(arguments, given)
         self.guards.line = _here()
         with self._lend(given, names) as lent:
-            copies = unflatten(outline, iter(lent))
+            copies = substitute(arguments, lent)
             for thing, name in ((function, ""), *((x, "argument") for x in plain_values(outline))):
                 self._reach.add(thing, name)
             self.outline = flatten(
@@ -82,18 +88,24 @@ class Capture(Tracer):
     @contextlib.contextmanager
     def following_rules(self) -> Iterator[None]:
         """Guard what users' rules read too, while the backward pass is traced."""
+        before = self._follower.frames_followed
         with self._follower.following():
             yield
+        self.has_own_rules = self._follower.frames_followed > before
         self._check_followed()
         self._check_nothing_changed()
 
-    def settle(self, given: list[Any]) -> Guards:
+    def settle(self, given: list[Any], arguments: Any) -> Guards:
         """Finish the guards, once nothing more will be traced."""
         for x in self._reach.tensors:
             self.guards.add_attribute(x, "_data", self.guards.tensors[id(x)])
         named = {"strides" if a == "is_contiguous" else a for a in self._follower.reads.attributes}
         self.guards.inspected = [fact for fact in _FACTS if fact in named] + [*self._asked]
-        self.guards.settle(given)
+        if self._follower.reads.compares_identities() and any(
+            True for part in arguments for _ in objects_in(part)
+        ):
+            self.guards.compared = self._reach.things(list, tuple, dict, np.ndarray)
+        self.guards.settle(given, arguments)
         return self.guards
 
     def graph_break(self, what: str, line: Line | None = None) -> None:
@@ -104,7 +116,7 @@ class Capture(Tracer):
             self._report(what, *(line or _here()))
 
     @contextlib.contextmanager
-    def _lend(self, given: list[Any], names: list[str]) -> Iterator[list[Any]]:
+    def _lend(self, given: list[Any], names: list[str]) -> Iterator[dict[int, Any]]:
         """Give each argument an array of its own for a while, in case it shares one."""
         lent: dict[int, Any] = {}
         before = []
@@ -117,7 +129,7 @@ class Capture(Tracer):
                 x._data, self._given[id(x)] = array, self.inputs[-1]
             lent.setdefault(id(x), x if isinstance(x, Tensor) else array)
         try:
-            yield [lent[id(x)] for x in given]
+            yield lent
         finally:
             for x, original, array, _ in before:
                 if x._data is array:
@@ -132,10 +144,13 @@ class Capture(Tracer):
 
     def _call(self, function: Callable[..., Any], arguments: Any, copies: Any) -> Any:
         parts = [(old, new, items_of(new)) for old, new in counterparts(arguments, copies)]
+        reads = self._follower.reads
+        reads.replaced = [old for old, new, _ in parts if old is not new]
+        reads.arguments = {id(x): x for _, x, _ in parts if isinstance(x, _TAKEN_APART)}
         with self, self._follower.following():
             result = function(*copies[0], **copies[1])
         self._pass_changes_back(parts)
-        self._follower.reads.check_logs()
+        reads.check_logs()
         self._check_followed()
         return result
 
@@ -156,16 +171,18 @@ class Capture(Tracer):
                 self.graph_break(f"returning a new {kind} (return a tuple, a list or a dict)")
 
     def _pass_changes_back(self, parts: list[tuple[Any, Any, list[Any]]]) -> None:
-        """The function was given copies of its lists and dicts. The caller's must change too."""
-        originals = {id(copy): original for original, copy, _ in parts}
-        for original, copy, before in parts:
-            now = items_of(copy)
+        """A list or dict that holds an ndarray was copied, and the caller's must change too."""
+        originals = {id(lent): original for original, lent, _ in parts}
+        for original, lent, before in parts:
+            now = items_of(lent)
             if len(now) != len(before) or not all(map(operator.is_, now, before)):
-                self.graph_break(f"a change to a {type(copy).__name__} argument (return a new one)")
+                self.graph_break(f"a change to a {type(lent).__name__} argument (return a new one)")
+                if lent is original:
+                    continue
                 items = [originals.get(id(x), x) for x in now]
                 original.clear()
-                if type(copy) is dict:
-                    original.update(zip(copy, items, strict=True))
+                if type(lent) is dict:
+                    original.update(zip(lent, items, strict=True))
                 else:
                     original.extend(items)
 
@@ -185,13 +202,29 @@ class Capture(Tracer):
         if any(isinstance(x, (Tensor, StandIn)) for x in settings.values()):
             self.graph_break(f"giving {op.name} an array by keyword")
         if not self.failed:
-            super()._saw_op(op, inputs, settings, outputs)
+            super()._saw_op(self._with_errstate(op), inputs, settings, outputs)
             for x in inputs:
                 if isinstance(x, Tensor):
                     self._check_origin(x)
             for rule in getattr(op, "rules", ()):  # the backward pass will be traced from these
                 self._reach.add(rule, f"a rule of {op.name}")
             self._made += [(weakref.ref(y), _here()) for y in outputs if isinstance(y, Tensor)]
+
+    def _with_errstate(self, op: Op) -> Op:
+        """Let an op that ran inside ``np.errstate`` take that along into the program."""
+        own: Any = {
+            kind: how for kind, how in np.geterr().items() if how != self._errstate.get(kind)
+        }
+        if not own:
+            return op
+        forward, op = op.forward, copy.copy(op)
+
+        def under_errstate(*arrays: Any, **settings: Any) -> Any:
+            with np.errstate(**own):
+                return forward(*arrays, **settings)
+
+        op.forward = under_errstate
+        return op
 
     def _saw_graph_break(self, what: str, x: Tensor | None) -> None:
         self.graph_break(what)

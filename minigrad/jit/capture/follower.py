@@ -32,6 +32,7 @@ class Follower:
         self._frames: list[FrameType] = []  # the followed ones that are running
         self._inner: dict[int, CodeType] = {}  # of the functions that followed code may define
         self._entered: set[FunctionType] = set()
+        self.frames_followed = 0
         self._outer: Any = None
         self._stopped = self._heard = self._collects = False
 
@@ -73,6 +74,7 @@ class Follower:
         if self._stopped or not self._safely(self._enter, frame):
             return theirs
         self._frames.append(frame)
+        self.frames_followed += 1
         lines = bytecode.expressions(frame.f_code)
 
         def on_event(frame: FrameType, event: str, argument: Any) -> Any:
@@ -139,7 +141,8 @@ class Follower:
         for function in [f for f in functions if f not in self._entered]:
             self._entered.add(function)
             self.reads.enter(function)
-        generic = code.co_qualname.startswith("_GeneratorContextManager")
+        # These two only pass on what a generator or another __exit__ decides.
+        generic = code.co_qualname.startswith(("_GeneratorContextManager", "ExitStack."))
         if code.co_name == "__exit__" and not generic and bytecode.may_return_true(code):
             self._reach.guards.line = line_of(caller)
             self._reach.refuse(_EXCEPT)

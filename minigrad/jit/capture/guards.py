@@ -6,6 +6,7 @@ import operator
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
+from minigrad.jit.capture.arguments import objects_in
 from minigrad.tensor import Tensor
 
 Line: TypeAlias = tuple[str, int]  # a file, and a line in it
@@ -35,6 +36,8 @@ class Guards:
         self.line: Line = ("", 0)  # the user's line for which guards are being added
         self.tensors: dict[int, str] = {}  # the name of each tensor from outside, by its id
         self.inspected: list[str] = []  # what the code asks of tensors, and the key does not tell
+        # The containers and ndarrays from outside, by id, if `is` may compare an argument to them.
+        self.compared: dict[int, Any] | None = None
         self._guards: dict[Hashable, Guard] = {}
         self._absent: dict[int, tuple[Mapping[Any, Any], set[Any]]] = {}
         # By the function that reads them: its arguments for each guard, and what it must return.
@@ -82,7 +85,7 @@ class Guards:
         """Find the latest guard that fails, which is the one nearest to the cause."""
         return next((guard for guard in reversed(self._guards.values()) if not guard.holds()), None)
 
-    def settle(self, given: list[Any]) -> None:
+    def settle(self, given: list[Any], arguments: Any) -> None:
         """Drop the guards that the traced call broke itself, and make the rest quick to check."""
         self._guards = {place: guard for place, guard in self._guards.items() if guard.holds()}
         for mapping, keys in self._absent.values():  # one check for all that a dict must lack
@@ -92,12 +95,14 @@ class Guards:
         for place, guard in self._guards.items():
             if place not in absent:
                 self._batch(guard.read, guard.found)
-        self._arguments = self._describe(given)
+        self._arguments = self._describe(given, arguments)
 
-    def hold(self, given: list[Any]) -> bool:
-        """Tell whether the trace is right for a call with these arrays."""
-        if self._describe(given) != self._arguments:
-            return False
+    def hold(self, given: list[Any], arguments: Any) -> bool:
+        """Tell whether the trace is right for these ``(args, kwargs)``, which hold these arrays."""
+        return self._describe(given, arguments) == self._arguments and self.unchanged()
+
+    def unchanged(self) -> bool:
+        """Tell whether every place still holds what the trace found there."""
         for function, (arguments, found) in self._batches.items():
             if not all(map(operator.is_, itertools.starmap(function, arguments), found)):
                 return self.changed() is None
@@ -109,7 +114,7 @@ class Guards:
         arguments.append(call.args)
         results.append(found)
 
-    def _describe(self, given: list[Any]) -> list[Any]:
+    def _describe(self, given: list[Any], arguments: Any) -> list[Any]:
         """Say which arguments are one object, or a tensor from outside: ``is`` can tell."""
         ids = list(map(id, given))
         facts: list[Any] = []
@@ -117,4 +122,8 @@ class Guards:
             facts += [i if i in self.tensors else ids.index(i) for i in ids]
         for name in self.inspected:
             facts += [getattr(x, name, 0) for x in given if isinstance(x, Tensor)]
+        if self.compared is not None:
+            first: dict[int, int] = {}
+            ids = [id(x) for part in arguments for x in objects_in(part)]
+            facts += [i if i in self.compared else first.setdefault(i, len(first)) for i in ids]
         return facts

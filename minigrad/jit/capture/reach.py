@@ -62,7 +62,8 @@ class Reach:
         self._owners: list[tuple[Any, str]] = []  # those that have attributes to guard
         self._waiting: deque[tuple[Any, str]] = deque()
         self._namespaces: dict[int, Mapping[str, Any]] = {}
-        self._any_attribute = self._busy = False
+        self._whole: set[int] = set()  # the ids that add_whole is done with
+        self._any_attribute = self._busy = self._has_simple_namespace = False
         self._items = 0
 
     def refuse(self, what: str) -> None:
@@ -72,6 +73,10 @@ class Reach:
     def name_of(self, thing: Any) -> str | None:
         """Give the name by which an object was reached, if it was."""
         return self._held[id(thing)][1] if id(thing) in self._held else None
+
+    def things(self, *kinds: type) -> dict[int, Any]:
+        """Give the objects of these classes that are within reach, by id."""
+        return {i: x for i, (x, _) in self._held.items() if issubclass(type(x), kinds)}
 
     def is_namespace(self, thing: Any) -> bool:
         """Tell whether a thing is the ``__dict__`` of a class."""
@@ -121,6 +126,24 @@ class Reach:
             keys = namespace.keys()
             self.guards.add_items(keys, keys.__iter__, f"the attributes of {name or 'self'}")
             self._take(owner, [key for key in namespace if not str(key).startswith("__")], name)
+
+    def add_whole(self, thing: Any) -> None:
+        """``==`` and ``str`` read all of each SimpleNamespace in a nest, and no line shows it."""
+        waiting, seen = [thing] if self._has_simple_namespace else [], set()
+        while waiting:
+            x = waiting.pop()
+            if id(x) in seen or id(x) in self._whole:
+                continue
+            name, base = self.name_of(x), trust.native_base(x)
+            (seen if name is None else self._whole).add(id(x))
+            if base is types.SimpleNamespace:
+                if name is not None:
+                    self.add_all_of(x, name)
+                waiting += vars(x).values()
+            elif base in _MAPPINGS:
+                waiting += _keys_and_values(base, x)
+            elif base in _COLLECTIONS:
+                waiting += base.__iter__(x)  # type: ignore[attr-defined]
 
     def attribute(self, owner: Any, attribute: str, name: str) -> Any:
         """Guard every place where Python would look for an attribute, and give its value."""
@@ -244,6 +267,7 @@ class Reach:
         if library in ("typing", "numba"):
             return
         self._owners.append((thing, name))
+        self._has_simple_namespace |= issubclass(kind, types.SimpleNamespace)
         self._guard_layout(thing, name)
         if issubclass(kind, Tensor):
             self._open_tensor(thing, name)

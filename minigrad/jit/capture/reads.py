@@ -2,12 +2,16 @@
 
 import functools
 import importlib.util
+import operator
 import re
 import sys
 import types
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from minigrad.jit.capture import trust
+from minigrad.jit.capture.arguments import StandIn
 from minigrad.jit.capture.bytecode import Expression
 from minigrad.jit.capture.guards import MISSING, Line
 from minigrad.jit.capture.reach import UNSEEN, Reach
@@ -28,7 +32,10 @@ class Reads:
 
     def __init__(self, reach: Reach) -> None:
         self.attributes: set[str] = set()  # all that the followed lines name
+        self.arguments: dict[int, Any] = {}  # the call's tensors, ndarrays and containers, by id
+        self.replaced: list[Any] = []  # those of them for which the code was given a stand-in
         self._reach, self._guards = reach, reach.guards
+        self._used_is = self._used_type = False
         self._cells: dict[str, list[types.CellType]] = {}  # of the closures that ran, by name
         self._imports: list[str] = []
         self._logs: dict[int, tuple[list[Any], int, str, Line]] = {}  # lists that were appended to
@@ -50,6 +57,27 @@ class Reads:
         """Guard what these expressions will read."""
         for expression in expressions:
             self._use(self._value(expression, frame))
+        if self.replaced:
+            self._check_stand_ins(frame)
+
+    def compares_identities(self) -> bool:
+        """Tell whether the code has used ``is``, other than with a constant or a class."""
+        functions = operator.is_, operator.is_not, id
+        return self._used_is or any(self._reach.name_of(x) is not None for x in functions)
+
+    def _check_stand_ins(self, frame: types.FrameType) -> None:
+        """``type`` and ``is`` see through a stand-in, so the line gets the real ndarrays back."""
+        named = [x for x in self.replaced if self._reach.name_of(x) is not None]
+        if self._used_type and self._reach.name_of(np.ndarray) is not None:
+            self._reach.refuse("type() of an ndarray argument (use isinstance)")
+        elif named and self.compares_identities():
+            self._reach.refuse("`is` on an ndarray argument")
+        else:
+            return
+        variables = frame.f_locals  # a trace function may set them, as a debugger does
+        for variable, x in list(variables.items()):
+            if type(x) is StandIn:
+                variables[variable] = x._array
 
     def finish_imports(self) -> None:
         """Take in the modules of the last line's ``import``, which exist only once it has run."""
@@ -76,18 +104,23 @@ class Reads:
         return Found()
 
     def _use_whole(self, *values: Found) -> Found:
-        """``==`` and ``str`` read all of a SimpleNamespace, and no line of Python shows it."""
-        for value, name in values:
-            if name is not None and type(value) is types.SimpleNamespace:
-                self._reach.add_all_of(value, name)
-        return self._use(*values)
+        self._use(*values)
+        for value, _ in values:
+            self._reach.add_whole(value)
+        return Found()
 
     def _value(self, expression: Expression, frame: types.FrameType) -> Found:
         kind, word, parts = expression
         if kind == "call":
             return self._call(parts[0], [self._value(part, frame) for part in parts[1:]], frame)
+        used_type = self._used_type
         values = [self._value(part, frame) for part in parts]
         match kind:
+            case "text":  # as in an assert's message
+                self._used_type = used_type
+            case "is":
+                self._used_is |= not any(_is_no_argument(value) for value, _ in values)
+                return self._use(*values)
             case "constant":
                 return Found(word)
             case "local":
@@ -143,6 +176,8 @@ class Reads:
         if type(owner.value) is str and callee.word in ("format", "format_map"):
             for field in re.findall(r"{([^{}:!]*)", owner.value):  # as in "{0.rate}"
                 self._reach.add_attributes(re.findall(r"\.(\w+)", field))
+        if callee.word in ("index", "count", "remove", "format"):  # these compare or print items
+            self._use_whole(owner, *arguments)
         if owner.name is not None and arguments:
             if type(owner.value) is list and callee.word == "append":
                 log = owner.value, len(owner.value), owner.name, self._guards.line
@@ -159,6 +194,13 @@ class Reads:
         called, first = function.value, arguments[0] if arguments else Found()
         if called is globals:
             return Found(frame.f_globals, "globals()")
+        if called is type and (first.value is UNSEEN or type(first.value) is StandIn):
+            self._used_type = True
+        if called is id and id(first.value) in self.arguments:
+            if not trust.is_standard(
+                frame.f_globals.get("__name__")
+            ):  # deepcopy's memo is harmless
+                self._reach.refuse("id() of an argument")
         if called is str or called is repr:
             return self._use_whole(*arguments)
         if called is vars and arguments:
@@ -175,6 +217,12 @@ class Reads:
                 return self._use(*arguments[1:])
             self._reach.add_any_attribute()
         return self._use(function, *arguments)
+
+
+def _is_no_argument(value: Any) -> bool:
+    """Tell whether a value is known, and is nothing that ``flatten`` would take apart."""
+    known = value is not UNSEEN and value is not MISSING
+    return known and not issubclass(type(value), (list, tuple, dict, np.ndarray, StandIn))
 
 
 def _content(cell: types.CellType) -> Any:
