@@ -69,6 +69,7 @@ class StaticFunction:
         self._parameters = _parameter_names(function)
         self._entries: deque[_Entry] = deque(maxlen=MOST_TRACES)  # the latest used comes first
         self._warned: set[tuple[str, int]] = set()
+        self._filled: Any = None  # the key of the last trace, if all it did wrong was fill a cache
         self._misses = 0  # calls in a row that no entry fitted
 
     def __get__(self, instance: object, owner: type) -> Any:
@@ -131,7 +132,7 @@ class StaticFunction:
         self, training: BuildStrategy | None, key: Any, given: list[Any], arguments: Any
     ) -> Any:
         self._count_a_miss(key)
-        capture, finder = Capture(self._report), LossFinder()
+        capture, finder = Capture(self._report, may_fill=key != self._filled), LossFinder()
         with finder if training else contextlib.nullcontext():
             names = name_arrays(self._parameters, *arguments)
             result = capture.run(self._function, arguments, names)
@@ -143,10 +144,12 @@ class StaticFunction:
             program = None if capture.failed else CompiledStep(training, capture, finder.loss())
         elif not capture.failed:
             program = CompiledFunction(self._name, capture, given)
+        self._filled = key if capture.filled else None
         if program and not capture.failed:  # tracing backward may have met a graph break too
             self._entries.appendleft(_Entry(key, capture.settle(given, arguments), program))
             return program.first_result(capture, given, result)
-        self._entries.appendleft(_Entry(key, capture.settle(given, arguments), None))
+        if not capture.filled:
+            self._entries.appendleft(_Entry(key, capture.settle(given, arguments), None))
         return finish_eagerly(training, finder.loss(), result) if training else result
 
     def _count_a_miss(self, key: Any) -> None:
@@ -230,18 +233,19 @@ def to_static(
 
     These are watched, and a change in one makes a new kind: the shape, dtype, device and
     ``stop_gradient`` of each tensor; the other arguments; minigrad's settings; and each variable,
-    attribute and item that is read by a line that ran, in any function and at any depth.
+    attribute and item that is read by a line that ran, in any function and at any depth. A call
+    that only fills something in, such as a ``cached_property``, is traced once more.
 
     What can be neither recorded nor watched is a graph break: the call runs eagerly, after one
     warning that names the line. That is reading a value (``if x > 0``, ``item``, ``.grad``),
-    indexing with a mask, writing in place, hooks, PyLayer, ``create_graph``, an op under an
-    ``except``, keeping a tensor for later, and changing anything outside the function. So is state
-    that Python does not show (the clock, files, iterators, ``lru_cache``, other random numbers than
-    minigrad's), and using the whole of an ndarray over 64 KiB or of over 10,000 items.
+    indexing with a mask, writing in place, hooks, PyLayer, ``create_graph``, an op whose error
+    would be caught, keeping a tensor for later, and changing anything outside the function. So is
+    state that Python does not show (the clock, files, iterators, ``eval``, other random numbers
+    than minigrad's), and using the whole of an ndarray over 64 KiB or of over 10,000 items.
 
     Note:
-        ``print``, and ``append`` to a list that the function never reads, happen only while
-        tracing. What your own backward rules read is watched at the call, not at ``backward()``.
+        These happen only while tracing: ``print``, logging, warnings, taking a lock, turning an
+        op's error into another, and ``append`` to a list that the function never reads.
 
     Args:
         function: A function, a method or a Layer. With None, the result is a decorator.

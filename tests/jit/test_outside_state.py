@@ -296,8 +296,11 @@ def f(x):
     return x * calls["n"]
 ## a first-call flag
 class Net(nn.Layer):
+    def __init__(self):
+        super().__init__()
+        self.warm = False
     def forward(self, x):
-        if not hasattr(self, "warm"):  # a change to warm
+        if not self.warm:  # a change to warm
             self.warm = True
             return x * 0
         return x * 2
@@ -324,10 +327,6 @@ def f(x):
 data, split = {"train": np.ones(20000, "float32")}, "train"
 f = lambda x: x * mg.to_tensor(data[split]).mean()  # the big ndarray data.train
 def change(i): data[split] *= 2
-## lru_cache
-@functools.lru_cache
-def sizes(n: int) -> tuple[int, ...]: return (n, 1)
-f = lambda x: x.tile([2]).reshape(sizes(2))  # calling sizes
 ## a generator of random numbers
 def numbers(rng):
     while True: yield rng.random()

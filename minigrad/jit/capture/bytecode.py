@@ -12,7 +12,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from types import CodeType
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 
 class Expression(NamedTuple):
@@ -24,6 +24,8 @@ class Expression(NamedTuple):
 
 
 UNKNOWN = Expression("other")
+
+Fate: TypeAlias = Literal["dropped", "replaced", "unmatched"]
 
 _IDLE = {"NOP", "RESUME", "EXTENDED_ARG", "PUSH_NULL", "PRECALL", "KW_NAMES"}
 _ONE_RESULT = {  # the kind of expression, by the first word of the instruction
@@ -114,22 +116,22 @@ def attribute_names(code: CodeType) -> frozenset[str]:
 
 
 @functools.lru_cache(maxsize=1024)
-def tried(code: CodeType) -> frozenset[int]:
-    """Give the offsets from which the code would carry on after an op's error."""
+def tried(code: CodeType) -> dict[int, set[Fate]]:
+    """Say, for each offset inside a ``try``, what may become of an op's error there."""
     entries = dis.Bytecode(code).exception_entries  # type: ignore[attr-defined]
     handlers = {at: entry.target for entry in entries for at in range(entry.start, entry.end)}
     steps = [step for step in dis.get_instructions(code) if step.opname not in _IDLE]
 
-    def catches(handler: int) -> bool:
+    @functools.cache
+    def fates(handler: int) -> set[Fate]:
         outer = handlers.get(handler, handler)
-        return _recovers(steps, handler) or (outer != handler and catches(outer))
+        return set(_fates(steps, handler)) | (fates(outer) if outer != handler else set())
 
-    catching = set(filter(catches, set(handlers.values())))
-    return frozenset(at for at, handler in handlers.items() if handler in catching)
+    return {at: fates(handler) for at, handler in handlers.items()}
 
 
-def _recovers(steps: list[dis.Instruction], handler: int) -> bool:
-    """Tell whether some path through a handler drops the error, as ``finally: return`` does too."""
+def _fates(steps: list[dis.Instruction], handler: int) -> Iterator[Fate]:
+    """Walk every path through a handler. ``finally: return`` drops an error as ``except`` does."""
     offsets = [step.offset for step in steps]
     waiting, seen = [bisect.bisect_left(offsets, handler)], set()
     while waiting:
@@ -138,15 +140,17 @@ def _recovers(steps: list[dis.Instruction], handler: int) -> bool:
             continue
         seen.add(i)
         name = steps[i].opname
-        if name == "POP_EXCEPT" and steps[i + 1].opname != "RERAISE":
-            return True
         if steps[i].opcode in dis.hasjrel:
             waiting.append(bisect.bisect_left(offsets, steps[i].argval))
-        # Whether a `with` recovers is up to its __exit__, which is looked at when it runs.
-        ends = name.startswith(("RERAISE", "RAISE", "RETURN", "JUMP", "WITH_EXCEPT_START"))
-        if not ends and not _skips_clause(steps, i):
+        if name == "POP_EXCEPT" and steps[i + 1].opname != "RERAISE":
+            yield "dropped"
+        elif name == "RAISE_VARARGS" and steps[i].arg:
+            yield "replaced"
+        elif _skips_clause(steps, i):
+            yield "unmatched"
+        # What a `with` does is up to its __exit__, which is looked at when it runs.
+        elif not name.startswith(("RERAISE", "RAISE", "RETURN", "JUMP", "WITH_EXCEPT_START")):
             waiting.append(i + 1)
-    return False
 
 
 def _skips_clause(steps: list[dis.Instruction], i: int) -> bool:

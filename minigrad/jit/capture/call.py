@@ -5,6 +5,7 @@ import copy
 import gc
 import inspect
 import operator
+import warnings
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -42,22 +43,23 @@ _KEPT = "a tensor that is kept for later (return it instead)"
 class Capture(Tracer):
     """One traced call. If it meets what a trace cannot hold, it carries on as an eager call."""
 
-    def __init__(self, report: Callable[[str, str, int], None]) -> None:
+    def __init__(self, report: Callable[[str, str, int], None], may_fill: bool) -> None:
         super().__init__()
         self.guards = Guards()
         self.failed = False
+        self.filled = False  # it failed only by filling a cache, so the next call may do better
         self.has_own_rules = False  # whether the backward pass runs any of the user's Python
         self.inputs: list[Value] = []  # the arguments' arrays, and then the captured tensors'
         self.captured: list[Tensor] = []  # tensors from outside, such as parameters
         self.constants: dict[Value, Any] = {}  # arrays that the function made from nothing
-        self._report = report
+        self._report, self._may_fill = report, may_fill
         self._reach = Reach(self.guards)
         self._follower = Follower(self._reach)
         self._made: list[tuple[weakref.ref[Tensor], Line]] = []
         self._given: dict[int, Value] = {}  # by the id of the argument
         self._asked: set[str] = set()  # facts about the arguments that the engine itself went by
         self._started = next(versions.clock)
-        self._errstate = np.geterr()
+        self._errstate, self._filters = np.geterr(), list(warnings.filters)
 
     def run(self, function: Callable[..., Any], arguments: Any, names: list[str]) -> Any:
         """Call the function on ``(args, kwargs)``, whose arrays have these names."""
@@ -99,6 +101,7 @@ class Capture(Tracer):
         """Finish the guards, once nothing more will be traced."""
         for x in self._reach.tensors:
             self.guards.add_attribute(x, "_data", self.guards.tensors[id(x)])
+        self._reach.guard_memos()
         named = {"strides" if a == "is_contiguous" else a for a in self._follower.reads.attributes}
         self.guards.inspected = [fact for fact in _FACTS if fact in named] + [*self._asked]
         if self._follower.reads.compares_identities() and any(
@@ -143,7 +146,7 @@ class Capture(Tracer):
         return self._given.get(id(x)) or super().value_of(x)
 
     def _call(self, function: Callable[..., Any], arguments: Any, copies: Any) -> Any:
-        parts = [(old, new, items_of(new)) for old, new in counterparts(arguments, copies)]
+        parts = [(old, new, _contents(new)) for old, new in counterparts(arguments, copies)]
         reads = self._follower.reads
         reads.replaced = [old for old, new, _ in parts if old is not new]
         reads.arguments = {id(x): x for _, x, _ in parts if isinstance(x, _TAKEN_APART)}
@@ -161,6 +164,8 @@ class Capture(Tracer):
     def _check_nothing_changed(self) -> None:
         """The program would not make the change again."""
         if guard := self.guards.changed():
+            if self._may_fill and not self.failed and self.guards.only_filled():
+                self.failed = self.filled = True
             self.graph_break(f"a change to {guard.name} (make it outside)", guard.line)
 
     def _check_nothing_new_is_returned(self) -> None:
@@ -174,12 +179,12 @@ class Capture(Tracer):
         """A list or dict that holds an ndarray was copied, and the caller's must change too."""
         originals = {id(lent): original for original, lent, _ in parts}
         for original, lent, before in parts:
-            now = items_of(lent)
+            now = _contents(lent)
             if len(now) != len(before) or not all(map(operator.is_, now, before)):
                 self.graph_break(f"a change to a {type(lent).__name__} argument (return a new one)")
                 if lent is original:
                     continue
-                items = [originals.get(id(x), x) for x in now]
+                items = [originals.get(id(x), x) for x in items_of(lent)]
                 original.clear()
                 if type(lent) is dict:
                     original.update(zip(lent, items, strict=True))
@@ -201,6 +206,9 @@ class Capture(Tracer):
     ) -> None:
         if any(isinstance(x, (Tensor, StandIn)) for x in settings.values()):
             self.graph_break(f"giving {op.name} an array by keyword")
+        new_filters = [rule for rule in warnings.filters if rule not in self._filters]
+        if any(how != "ignore" and issubclass(RuntimeWarning, c) for how, _, c, *_ in new_filters):
+            self._reach.refuse("an op under a warning filter (set it outside)")  # reported later
         if not self.failed:
             super()._saw_op(self._with_errstate(op), inputs, settings, outputs)
             for x in inputs:
@@ -287,6 +295,10 @@ class Capture(Tracer):
     def was_written(self, x: Tensor) -> bool:
         """Tell whether the call updated a tensor, as BatchNorm does its statistics."""
         return x._edge is None and versions.last_write(x._data) > self._started
+
+
+def _contents(nest: Any) -> list[Any]:
+    return [*nest, *nest.values()] if type(nest) is dict else items_of(nest)
 
 
 def _here() -> Line:

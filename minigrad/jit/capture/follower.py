@@ -83,6 +83,8 @@ class Follower:
                 theirs = self._pass_on(theirs, frame, event, argument) or theirs
             if not self._stopped:
                 self._safely(self._step, frame, event, lines.get(frame.f_lineno, []))
+                if event == "return" and (name := self._reach.memoized.get(id(frame.f_code))):
+                    self._safely(self._reach.add, argument, name)  # it now lives outside the call
             if event == "return" and frame in self._frames:
                 self._frames.remove(frame)
             return on_event
@@ -117,14 +119,14 @@ class Follower:
             self.reads.line(frame, expressions)
         elif event == "return" and code.co_flags & inspect.CO_GENERATOR:
             managed = frame.f_back and frame.f_back.f_code.co_name == "__enter__"
-            if managed and frame.f_lasti in bytecode.tried(code):  # as in @contextmanager
+            if managed and _fates_at(frame):  # as in @contextmanager
                 self._reach.refuse(_EXCEPT)
 
     def _enter(self, frame: FrameType) -> bool:
         """Tell whether a frame is to be followed, and if so take in its function."""
         code, module, caller = frame.f_code, frame.f_globals.get("__name__"), frame.f_back
         if trust.is_trusted(module):
-            self._enter_library(code, module)
+            self._enter_library(frame, module)
             return False
         functions = self._reach.functions.get(id(code), [])
         known, standard = functions or id(code) in self._inner, trust.is_standard(module)
@@ -148,13 +150,19 @@ class Follower:
             self._reach.refuse(_EXCEPT)
         return True
 
-    def _enter_library(self, code: CodeType, module: Any) -> None:
+    def _enter_library(self, entered: FrameType, module: Any) -> None:
+        code = entered.f_code
         if code is Op.run.__code__:  # on other values, it may raise where now it does not
+            fates: set[bytecode.Fate] = set()
             for frame in self._frames:
-                caught = frame.f_lasti in bytecode.tried(frame.f_code)
-                if caught and not trust.is_standard(frame.f_globals.get("__name__")):
-                    self._reach.guards.line = line_of(frame)
-                    self._reach.refuse(_EXCEPT)
+                if not trust.is_standard(frame.f_globals.get("__name__")):
+                    fates |= _fates_at(frame)
+                    if "dropped" in fates or fates >= {"replaced", "unmatched"}:
+                        self._reach.guards.line = line_of(frame)
+                        self._reach.refuse(_EXCEPT)
+        elif module == "logging" and code.co_name in ("isEnabledFor", "getEffectiveLevel"):
+            logger = entered.f_locals["self"]
+            self._reach.guard_level(getattr(logger, "logger", logger))  # an adapter wraps one
         elif code.co_varnames[:1] == ("self",) and _LAYERS.match(module):
             self._reach.add_library_attributes(bytecode.attribute_names(code))
 
@@ -181,6 +189,10 @@ def line_of(frame: FrameType | None) -> Line:
     while frame.f_back and _is_library(frame.f_globals.get("__name__")):
         frame = frame.f_back
     return frame.f_code.co_filename, frame.f_lineno
+
+
+def _fates_at(frame: FrameType) -> set[bytecode.Fate]:
+    return bytecode.tried(frame.f_code).get(frame.f_lasti, set())
 
 
 def _calls_back(caller: FrameType | None) -> bool:

@@ -21,6 +21,7 @@ class Guard(NamedTuple):
     found: Any
     name: str
     line: Line
+    fillable: bool  # the place is empty, or is a whole dict, as a cache is
 
     def holds(self) -> bool:
         """Tell whether the place has that object still, or an equal number or string."""
@@ -44,11 +45,12 @@ class Guards:
         self._batches: dict[Callable[..., Any], tuple[list[Any], list[Any]]] = {}
         self._arguments: list[Any] = []
 
-    def add(self, place: Hashable, read: Callable[[], Any], name: str) -> Any:
-        """Guard a place, unless that has been done, and give what it holds now."""
+    def add(self, place: Hashable, read: Callable[[], Any], name: str, of: Any = None) -> Any:
+        """Guard a place, which may be all ``of`` a container, and give what it holds now."""
         found = read()
         if place not in self._guards:
-            self._guards[place] = Guard(read, found, name, self.line)
+            fillable = found is MISSING or found is None or type(of) is dict
+            self._guards[place] = Guard(read, found, name, self.line, fillable)
         return found
 
     def add_key(self, mapping: Mapping[Any, Any], key: Any, name: str) -> Any:
@@ -68,7 +70,7 @@ class Guards:
         length = len(container)
         small = length <= 256  # only such integers are always the same object
         read = functools.partial(len, container) if small else lambda: len(container) == length
-        self.add((id(container), "length"), read, name)
+        self.add((id(container), "length"), read, name, container)
 
     def add_items(self, owner: Any, items: Callable[[], Iterable[Any]], name: str) -> list[Any]:
         """Guard all the items of a container and their order, and list them."""
@@ -78,12 +80,16 @@ class Guards:
             now = list(items())
             return len(now) == len(before) and all(map(operator.is_, now, before))
 
-        self.add((id(owner), "items"), same, name)
+        self.add((id(owner), "items"), same, name, owner)
         return before
 
     def changed(self) -> Guard | None:
         """Find the latest guard that fails, which is the one nearest to the cause."""
         return next((guard for guard in reversed(self._guards.values()) if not guard.holds()), None)
+
+    def only_filled(self) -> bool:
+        """Tell whether all that has changed looks like a cache that was filled."""
+        return all(guard.fillable or guard.holds() for guard in self._guards.values())
 
     def settle(self, given: list[Any], arguments: Any) -> None:
         """Drop the guards that the traced call broke itself, and make the rest quick to check."""

@@ -7,12 +7,14 @@ object that could change without a guard noticing is refused.
 
 import array
 import functools
+import gc
 import itertools
 import operator
 import sys
 import types
+import weakref
 from collections import OrderedDict, defaultdict, deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -39,6 +41,7 @@ _WRAPPERS: dict[type, tuple[str, ...]] = {  # C objects that never change what t
     functools.partial: ("func", "args", "keywords"),
     slice: ("start", "stop", "step"),
 }
+_LRU_CACHE = type(functools.cache(len))
 _CACHES = {"_watched", "_packer"}  # what our layers note down to save time; no result depends on it
 # With one of these in hand, code can get at attributes that it does not name.
 _REFLECTIVE = (getattr, hasattr, setattr, delattr, vars, operator.attrgetter, operator.methodcaller)
@@ -56,6 +59,8 @@ class Reach:
         self.refused: tuple[str, Line] | None = None
         self.functions: dict[int, list[types.FunctionType]] = {}  # by the id of their code
         self.tensors: list[Tensor] = []
+        self.memoized: dict[int, str] = {}  # the names of lru_cache functions, by their code's id
+        self._memos: list[tuple[Any, str]] = []
         self._attributes: set[str] = set()
         self._library_attributes: set[str] = set()
         self._held: dict[int, tuple[Any, str]] = {}  # each object and its name, by its id
@@ -129,7 +134,8 @@ class Reach:
 
     def add_whole(self, thing: Any) -> None:
         """``==`` and ``str`` read all of each SimpleNamespace in a nest, and no line shows it."""
-        waiting, seen = [thing] if self._has_simple_namespace else [], set()
+        waiting = [thing] if self._has_simple_namespace else []
+        seen: set[int] = set()
         while waiting:
             x = waiting.pop()
             if id(x) in seen or id(x) in self._whole:
@@ -143,13 +149,15 @@ class Reach:
             elif base in _MAPPINGS:
                 waiting += _keys_and_values(base, x)
             elif base in _COLLECTIONS:
-                waiting += base.__iter__(x)  # type: ignore[attr-defined]
+                waiting += base.__iter__(x)
 
     def attribute(self, owner: Any, attribute: str, name: str) -> Any:
         """Guard every place where Python would look for an attribute, and give its value."""
         path, kind = _join(name, attribute), type(owner)
         if attribute in _REFLECTIVE_NAMES:
             self.add_any_attribute()
+        if kind in trust.LOCKS or (kind is _LRU_CACHE and attribute.startswith("cache_")):
+            self.refuse(trust.refusal(owner, path))
         if not trust.has_only_attributes(trust.native_base(owner)):
             self.add(owner, name)
         if attribute == "__dict__" and issubclass(kind, type):
@@ -211,7 +219,15 @@ class Reach:
         elif base in _WRAPPERS:
             for part in _WRAPPERS[base]:
                 self.add(getattr(thing, part), name)
-        elif kind is types.BuiltinMethodType and not _is_module_or_none(thing.__self__):
+        elif kind is _LRU_CACHE:
+            self._open_memo(thing, name)
+        elif any(thing is getter for getter in trust.GETTERS):
+            self._guard_answer(thing, name)
+        elif kind in trust.LOCKS or any(thing is x for x in trust.HARMLESS):
+            return  # of a lock, only `with` is allowed, and that gives nothing away
+        elif kind is weakref.ref and isinstance(thing(), type):  # as singledispatch keeps
+            self.add(thing(), name)
+        elif issubclass(kind, types.BuiltinMethodType) and not _is_module_or_none(thing.__self__):
             self.add(thing.__self__, name)
         elif kind is types.FunctionType and not trust.is_trusted(trust.module_of(thing)):
             self.functions.setdefault(id(thing.__code__), []).append(thing)
@@ -220,6 +236,28 @@ class Reach:
             return
         if _own_dict(thing) or not trust.is_native(kind) or base is type:
             self._open_object(thing, name)
+
+    def _open_memo(self, cached: Any, name: str) -> None:
+        """An ``lru_cache`` gives an old result, or runs its function, which is then followed."""
+        for x in [cached.__wrapped__, *_remembered(cached).values()]:
+            self.add(x, name)
+        self.memoized[id(cached.__wrapped__.__code__)] = name
+        self._memos.append((cached, name))
+
+    def guard_memos(self) -> None:
+        """Once the call has filled them, the caches may grow, but must lose nothing."""
+        for cached, name in self._memos:
+            read = functools.partial(_remembers, cached, _remembered(cached))
+            self.guards.add((id(cached), "results"), read, name)
+
+    def guard_level(self, logger: Any) -> None:
+        """What a logger lets through may decide what else runs."""
+        self._guard_answer(logger.getEffectiveLevel, f"the level of {logger.name}")
+        self.guards.add_attribute(logger.manager, "_disable", "logging.disable")
+
+    def _guard_answer(self, ask: Callable[[], Any], name: str) -> None:
+        answer = ask()
+        self.guards.add((ask, "answer"), lambda: ask() == answer, name)
 
     def _open_library_code(self, thing: Any, name: str) -> None:
         if not trust.is_pure(thing):
@@ -349,6 +387,23 @@ def _read_slot(slot: Any, owner: Any) -> Any:
 
 def _keys_and_values(base: Any, mapping: Any) -> Iterable[Any]:
     return itertools.chain(base.keys(mapping), base.values(mapping))
+
+
+def _remembered(cached: Any) -> dict[Any, Any]:
+    """Give the results in an ``lru_cache``, by key. Only the garbage collector can list them."""
+    parts = gc.get_referents(cached)
+    end = max(i for i, x in enumerate(parts) if type(x) is dict and x is not vars(cached))
+    table = parts[end]
+    if not table or cached.cache_info().maxsize is None:
+        return dict(table)
+    link = type(next(iter(table.values())))  # the table holds links, whose parts come before it
+    pairs = [x for x in parts[:end] if x is not link and x is not _LRU_CACHE]
+    return {key: x for key, x, _ in zip(pairs[::2], pairs[1::2], table, strict=True)}
+
+
+def _remembers(cached: Any, results: dict[Any, Any]) -> bool:
+    now = _remembered(cached)
+    return all(now.get(key, MISSING) is x for key, x in results.items())
 
 
 def _is_module_or_none(thing: Any) -> bool:

@@ -196,11 +196,13 @@ class Reads:
             return Found(frame.f_globals, "globals()")
         if called is type and (first.value is UNSEEN or type(first.value) is StandIn):
             self._used_type = True
-        if called is id and id(first.value) in self.arguments:
-            if not trust.is_standard(
-                frame.f_globals.get("__name__")
-            ):  # deepcopy's memo is harmless
-                self._reach.refuse("id() of an argument")
+        users = not trust.is_standard(
+            frame.f_globals.get("__name__")
+        )  # deepcopy's memo is harmless
+        if called is id and users and id(first.value) in self.arguments:
+            self._reach.refuse("id() of an argument")
+        if type(first.value) is int and trust.makes_generator(called):
+            return self._use(*arguments)
         if called is str or called is repr:
             return self._use_whole(*arguments)
         if called is vars and arguments:

@@ -1,9 +1,12 @@
 """What a trace may take on trust. All other Python is followed, and all other C is refused."""
 
 import functools
+import inspect
 import operator
+import os
 import re
 import sys
+import threading
 import types
 from collections import namedtuple
 from collections.abc import Iterator
@@ -14,11 +17,15 @@ import numpy as np
 from minigrad._base.conversion import Size
 
 # These read nothing but what they are given, and the settings that are part of a trace's key.
-_TRUSTED = {"minigrad", "minigrad_kernels", "numpy", "numba", "llvmlite", "cupy", "typing", "abc"}
+_TRUSTED = {
+    *("minigrad", "minigrad_kernels", "numpy", "numba", "llvmlite", "cupy"),
+    *("typing", "abc", "re", "json"),
+    *("logging", "warnings"),  # like print, these two speak only while tracing
+}
 _EXCEPT = re.compile(r"numpy\.random|minigrad\.(io|vision|metric|viz|demo)\b")
 _PURE = {
     *("builtins", "math", "cmath", "operator", "itertools", "functools", "collections"),
-    *("types", "bisect", "heapq", "abc", "typing", "warnings", "weakref"),
+    *("types", "bisect", "heapq", "abc", "typing", "warnings", "weakref", "string"),
 }
 _IMPURE = {  # the names in builtins and numpy that look beyond their arguments
     *("open", "input", "eval", "exec", "globals", "locals", "dir", "breakpoint", "__import__"),
@@ -32,6 +39,10 @@ _IMMUTABLE = {
     *(types.MemberDescriptorType, types.GetSetDescriptorType, operator.itemgetter),
     type(vars(namedtuple("Pair", "field"))["field"]),
 }
+HARMLESS = (os.fspath, sys.intern, sys.exc_info, inspect.signature, namedtuple)
+# These take no arguments, so a guard can simply call them again.
+GETTERS = (threading.get_ident, sys.getrecursionlimit)
+LOCKS = (type(threading.Lock()), type(threading.RLock()))
 _ADVICE = {
     "random": "random numbers from numpy or Python (use minigrad's, or pass them in)",
     "time": "reading the clock (pass the time in)",
@@ -84,6 +95,12 @@ def is_pure(thing: Any) -> bool:
     if type(thing) is types.BuiltinFunctionType or issubclass(type(thing), type):
         return is_trusted(module) or module.lstrip("_") in _PURE
     return is_trusted(module) and (is_library_code(thing) or is_trusted(type(thing).__module__))
+
+
+def makes_generator(thing: Any) -> bool:
+    """Tell whether a thing makes a generator of random numbers, which a seed fixes for good."""
+    at_home = package(module_of(thing)) in ("numpy", "random")
+    return at_home and getattr(thing, "__name__", "") in ("default_rng", "RandomState", "Random")
 
 
 def is_immutable(thing: Any) -> bool:
