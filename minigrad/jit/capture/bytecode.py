@@ -4,6 +4,7 @@ An instruction that is not known here only costs precision: whatever lies on the
 as used in full. So new versions of Python need no new cases.
 """
 
+import bisect
 import dis
 import functools
 import itertools
@@ -11,21 +12,30 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from types import CodeType
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 
 class Expression(NamedTuple):
     """``config.sizes[0]`` is an item of an attribute of a global, with a constant for its key."""
 
-    kind: str  # constant, local, global, import, attribute, item, call or other
+    kind: str  # constant, local, global, import, attribute, item, call, is, text or other
     word: Any = None  # the name, or the constant's value
     parts: tuple["Expression", ...] = ()
 
 
 UNKNOWN = Expression("other")
 
+Fate: TypeAlias = Literal["dropped", "replaced", "unmatched"]
+
 _IDLE = {"NOP", "RESUME", "EXTENDED_ARG", "PUSH_NULL", "PRECALL", "KW_NAMES"}
-_ONE_RESULT = ("BINARY_", "UNARY_", "BUILD_", "FORMAT_", "CONVERT_VALUE", "COMPARE_OP")
+_ONE_RESULT = {  # the kind of expression, by the first word of the instruction
+    **dict.fromkeys(("BINARY", "UNARY", "BUILD", "COMPARE", "CONTAINS"), "other"),
+    **{"IS": "is", "FORMAT": "text", "CONVERT": "text"},
+}
+_NOT_FROM_VALUES = {
+    *("KeyError", "AttributeError", "TypeError", "NameError", "StopIteration"),
+    *("ImportError", "ModuleNotFoundError", "NotImplementedError"),
+}
 
 
 @functools.lru_cache(maxsize=1024)
@@ -64,10 +74,8 @@ def _parse(code: CodeType, positions: bytes) -> dict[int, list[Expression]]:
             stack.append(Expression("item", None, pop(2)))
         elif name in ("CALL", "CALL_KW"):  # the keywords' names count as one more argument
             stack.append(Expression("call", None, pop(1 + word + (name == "CALL_KW"))))
-        elif name.startswith(_ONE_RESULT):
-            stack.append(
-                Expression("other", None, pop(1 - dis.stack_effect(step.opcode, step.arg)))
-            )
+        elif kind := _ONE_RESULT.get(name.partition("_")[0]):
+            stack.append(Expression(kind, None, pop(1 - dis.stack_effect(step.opcode, step.arg))))
         elif name == "IMPORT_NAME":
             flush(Expression("import", "." * constants[-2] + word))
         elif name == "MATCH_CLASS":  # the pattern may name any attribute
@@ -108,21 +116,50 @@ def attribute_names(code: CodeType) -> frozenset[str]:
 
 
 @functools.lru_cache(maxsize=1024)
-def tried(code: CodeType) -> frozenset[int]:
-    """Give the offsets at which an exception would meet an ``except``."""
+def tried(code: CodeType) -> dict[int, set[Fate]]:
+    """Say, for each offset inside a ``try``, what may become of an op's error there."""
     entries = dis.Bytecode(code).exception_entries  # type: ignore[attr-defined]
     handlers = {at: entry.target for entry in entries for at in range(entry.start, entry.end)}
-    steps = list(dis.get_instructions(code))
+    steps = [step for step in dis.get_instructions(code) if step.opname not in _IDLE]
 
-    def catches(handler: int) -> bool:  # or else it belongs to a `with` or a `finally`
-        names = " ".join(step.opname for step in steps if step.offset >= handler)
-        matching = r"PUSH_EXC_INFO (POP_TOP|((?!RERAISE|POP_)\w+ )*CHECK_E\w+_MATCH)"
-        return bool(re.match(matching, names)) or (
-            handler in handlers and handlers[handler] != handler and catches(handlers[handler])
-        )
+    @functools.cache
+    def fates(handler: int) -> set[Fate]:
+        outer = handlers.get(handler, handler)
+        return set(_fates(steps, handler)) | (fates(outer) if outer != handler else set())
 
-    catching = set(filter(catches, set(handlers.values())))
-    return frozenset(at for at, handler in handlers.items() if handler in catching)
+    return {at: fates(handler) for at, handler in handlers.items()}
+
+
+def _fates(steps: list[dis.Instruction], handler: int) -> Iterator[Fate]:
+    """Walk every path through a handler. ``finally: return`` drops an error as ``except`` does."""
+    offsets = [step.offset for step in steps]
+    waiting, seen = [bisect.bisect_left(offsets, handler)], set()
+    while waiting:
+        i = waiting.pop()
+        if i in seen or i + 1 >= len(steps):
+            continue
+        seen.add(i)
+        name = steps[i].opname
+        if steps[i].opcode in dis.hasjrel:
+            waiting.append(bisect.bisect_left(offsets, steps[i].argval))
+        if name == "POP_EXCEPT" and steps[i + 1].opname != "RERAISE":
+            yield "dropped"
+        elif name == "RAISE_VARARGS" and steps[i].arg:
+            yield "replaced"
+        elif _skips_clause(steps, i):
+            yield "unmatched"
+        # What a `with` does is up to its __exit__, which is looked at when it runs.
+        elif not name.startswith(("RERAISE", "RAISE", "RETURN", "JUMP", "WITH_EXCEPT_START")):
+            waiting.append(i + 1)
+
+
+def _skips_clause(steps: list[dis.Instruction], i: int) -> bool:
+    """Tell whether step i jumps over an ``except`` for errors that no tensor's values cause."""
+    if steps[i - 1].opname != "CHECK_EXC_MATCH":
+        return False
+    last = steps[i - 2]
+    names = steps[i - 2 - last.argval : i - 2] if last.opname == "BUILD_TUPLE" else [last]
+    return all(x.opname == "LOAD_GLOBAL" and x.argval in _NOT_FROM_VALUES for x in names)
 
 
 def may_return_true(code: CodeType) -> bool:

@@ -6,6 +6,7 @@ import operator
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
+from minigrad.jit.capture.arguments import objects_in
 from minigrad.tensor import Tensor
 
 Line: TypeAlias = tuple[str, int]  # a file, and a line in it
@@ -20,6 +21,7 @@ class Guard(NamedTuple):
     found: Any
     name: str
     line: Line
+    fillable: bool  # the place is empty, or is a whole dict, as a cache is
 
     def holds(self) -> bool:
         """Tell whether the place has that object still, or an equal number or string."""
@@ -35,17 +37,20 @@ class Guards:
         self.line: Line = ("", 0)  # the user's line for which guards are being added
         self.tensors: dict[int, str] = {}  # the name of each tensor from outside, by its id
         self.inspected: list[str] = []  # what the code asks of tensors, and the key does not tell
+        # The containers and ndarrays from outside, by id, if `is` may compare an argument to them.
+        self.compared: dict[int, Any] | None = None
         self._guards: dict[Hashable, Guard] = {}
         self._absent: dict[int, tuple[Mapping[Any, Any], set[Any]]] = {}
         # By the function that reads them: its arguments for each guard, and what it must return.
         self._batches: dict[Callable[..., Any], tuple[list[Any], list[Any]]] = {}
         self._arguments: list[Any] = []
 
-    def add(self, place: Hashable, read: Callable[[], Any], name: str) -> Any:
-        """Guard a place, unless that has been done, and give what it holds now."""
+    def add(self, place: Hashable, read: Callable[[], Any], name: str, of: Any = None) -> Any:
+        """Guard a place, which may be all ``of`` a container, and give what it holds now."""
         found = read()
         if place not in self._guards:
-            self._guards[place] = Guard(read, found, name, self.line)
+            fillable = found is MISSING or found is None or type(of) is dict
+            self._guards[place] = Guard(read, found, name, self.line, fillable)
         return found
 
     def add_key(self, mapping: Mapping[Any, Any], key: Any, name: str) -> Any:
@@ -65,7 +70,7 @@ class Guards:
         length = len(container)
         small = length <= 256  # only such integers are always the same object
         read = functools.partial(len, container) if small else lambda: len(container) == length
-        self.add((id(container), "length"), read, name)
+        self.add((id(container), "length"), read, name, container)
 
     def add_items(self, owner: Any, items: Callable[[], Iterable[Any]], name: str) -> list[Any]:
         """Guard all the items of a container and their order, and list them."""
@@ -75,14 +80,18 @@ class Guards:
             now = list(items())
             return len(now) == len(before) and all(map(operator.is_, now, before))
 
-        self.add((id(owner), "items"), same, name)
+        self.add((id(owner), "items"), same, name, owner)
         return before
 
     def changed(self) -> Guard | None:
         """Find the latest guard that fails, which is the one nearest to the cause."""
         return next((guard for guard in reversed(self._guards.values()) if not guard.holds()), None)
 
-    def settle(self, given: list[Any]) -> None:
+    def only_filled(self) -> bool:
+        """Tell whether all that has changed looks like a cache that was filled."""
+        return all(guard.fillable or guard.holds() for guard in self._guards.values())
+
+    def settle(self, given: list[Any], arguments: Any) -> None:
         """Drop the guards that the traced call broke itself, and make the rest quick to check."""
         self._guards = {place: guard for place, guard in self._guards.items() if guard.holds()}
         for mapping, keys in self._absent.values():  # one check for all that a dict must lack
@@ -92,12 +101,14 @@ class Guards:
         for place, guard in self._guards.items():
             if place not in absent:
                 self._batch(guard.read, guard.found)
-        self._arguments = self._describe(given)
+        self._arguments = self._describe(given, arguments)
 
-    def hold(self, given: list[Any]) -> bool:
-        """Tell whether the trace is right for a call with these arrays."""
-        if self._describe(given) != self._arguments:
-            return False
+    def hold(self, given: list[Any], arguments: Any) -> bool:
+        """Tell whether the trace is right for these ``(args, kwargs)``, which hold these arrays."""
+        return self._describe(given, arguments) == self._arguments and self.unchanged()
+
+    def unchanged(self) -> bool:
+        """Tell whether every place still holds what the trace found there."""
         for function, (arguments, found) in self._batches.items():
             if not all(map(operator.is_, itertools.starmap(function, arguments), found)):
                 return self.changed() is None
@@ -109,7 +120,7 @@ class Guards:
         arguments.append(call.args)
         results.append(found)
 
-    def _describe(self, given: list[Any]) -> list[Any]:
+    def _describe(self, given: list[Any], arguments: Any) -> list[Any]:
         """Say which arguments are one object, or a tensor from outside: ``is`` can tell."""
         ids = list(map(id, given))
         facts: list[Any] = []
@@ -117,4 +128,8 @@ class Guards:
             facts += [i if i in self.tensors else ids.index(i) for i in ids]
         for name in self.inspected:
             facts += [getattr(x, name, 0) for x in given if isinstance(x, Tensor)]
+        if self.compared is not None:
+            first: dict[int, int] = {}
+            ids = [id(x) for part in arguments for x in objects_in(part)]
+            facts += [i if i in self.compared else first.setdefault(i, len(first)) for i in ids]
         return facts
