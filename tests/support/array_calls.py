@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import types
 from typing import NamedTuple
 
 import numpy as np
@@ -60,10 +61,13 @@ def record(folder):
                     pickle.dump((*call, outline(result)), file)
             return result
 
-        setattr(DeviceArray, method, watched)
+        # It stands in the simulator's module, or to_static would take it for the user's code.
+        home = globals() | {"__name__": DeviceArray.__module__}
+        method_there = types.FunctionType(watched.__code__, home, closure=watched.__closure__)
+        setattr(DeviceArray, method, method_there)
 
     watch("__array_ufunc__", lambda _, f, how, *a, **k: (f"np.{f.__name__}.{how}", a, k))
-    watch("__array_function__", lambda _, f, types, a, k: (f"np.{f.__name__}", a, k))
+    watch("__array_function__", lambda _, f, kinds, a, k: (f"np.{f.__name__}", a, k))
     watch("_method", lambda self, name, *a, **k: (name, (self, *a), k))
     watch("_add_at", lambda *a: ("add_at", a, {}))
     watch("__getitem__", lambda *a: ("__getitem__", a, {}))
