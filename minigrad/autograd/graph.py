@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from minigrad._base.variable import Variable
@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 Edge: TypeAlias = "tuple[Node, int]"  # where a tensor came from: a node, and which output of it
 Edges: TypeAlias = "dict[int, Edge]"  # the inputs that need a gradient, by their position
+
+_NO_SETTINGS: dict[str, Any] = {}  # one for all: a long graph would feel a dict for each node
 
 
 class Node:
@@ -31,13 +33,13 @@ class Node:
     def __init__(
         self,
         op: Op | None,
-        inputs: list[Any],
+        inputs: Sequence[Any],
         edges: Edges,
         outputs: list[Any],
         settings: dict[str, Any],
     ) -> None:
         self.op, self.inputs, self.edges = op, inputs, edges
-        self.outputs, self.settings = outputs, settings
+        self.outputs, self.settings = outputs, settings or _NO_SETTINGS
         self.time = next(versions.clock)
         self.freed = False
         # By output: the functions to call on its gradient, and the tensor that keeps it in .grad.
@@ -60,7 +62,7 @@ class Node:
             )
         if versions.latest < self.time:  # nothing at all has been written since
             return
-        for array in saved.alive(self.inputs + self.outputs):
+        for array in saved.alive([*self.inputs, *self.outputs]):
             if versions.last_write(array) > self.time:
                 raise RuntimeError(
                     f"a tensor of shape {list(array.shape)} was overwritten after {self.op.name} "
@@ -70,12 +72,12 @@ class Node:
 
     def free(self) -> None:
         """Let go of the arrays, which is nearly all of the graph's memory."""
-        self.inputs, self.outputs, self.freed = [], [None] * len(self.outputs), True
+        self.inputs, self.outputs, self.freed = (), [None] * len(self.outputs), True
 
 
 def new_leaf() -> Edge:
     """Make the edge of a trainable tensor."""
-    return Node(None, [], {}, [None], {}), 0
+    return Node(None, (), {}, [None], {}), 0
 
 
 class Handle:

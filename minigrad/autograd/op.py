@@ -62,7 +62,7 @@ class Op:
             raise
         node = None
         if edges and self.backward and mode.recording:
-            node = Node(self, arrays, edges, [], settings)
+            node = Node(self, tuple(arrays), edges, [], settings)
         if type(result) is tuple:
             output = self._outputs(result, node, inputs, settings)
         else:

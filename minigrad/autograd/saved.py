@@ -6,7 +6,7 @@ The rule of ``a + b`` reads neither a, b nor the sum, so a node need not keep th
 from __future__ import annotations
 
 import weakref
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
 from minigrad_kernels.arrays import Array, storage_of
@@ -50,9 +50,10 @@ def trim(node: Node, op: Op) -> None:
     tiny = op.kind == "elementwise" and node.outputs[0].size <= SMALL  # and so are its inputs
     if op.reads is not None and not tiny:
         read = [position for i in node.edges for position in op.reads.get(i, ())]
-        for i, x in enumerate(node.inputs):
+        node.inputs = inputs = list(node.inputs)
+        for i, x in enumerate(inputs):
             if i not in read and getattr(x, "size", 0) > SMALL and x.dtype.kind == "f":
-                node.inputs[i] = Dropped(x)
+                inputs[i] = Dropped(x)
         for i, y in enumerate(() if OUTPUT in read else node.outputs):
             if y.size > SMALL:
                 node.outputs[i] = Dropped(y)
@@ -66,7 +67,7 @@ def note_rewritten(array: Array) -> None:
     _rewritten[key] = weakref.ref(storage_of(array), lambda _: _rewritten.pop(key, None))
 
 
-def _copy_slivers(values: list[Any]) -> list[Any]:
+def _copy_slivers(values: Sequence[Any]) -> list[Any]:
     """In ``out[t] = f(out[t - 1])``, each kept row would hold a whole version of out alive."""
     bases = [getattr(x, "base", None) for x in values]
     return [

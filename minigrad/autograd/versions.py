@@ -32,9 +32,9 @@ def stamp(*arrays: Array) -> None:
         latest = next(clock)
         for array in arrays:
             storage = array if array.base is None else storage_of(array)
-            if id(storage) not in _times:
-                weakref.finalize(storage, _times.pop, id(storage))
-            _times[id(storage)] = latest
+            if (key := id(storage)) not in _times:
+                weakref.finalize(storage, _times.pop, key)
+            _times[key] = latest
 
 
 def last_write(array: Array) -> int:

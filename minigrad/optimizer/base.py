@@ -114,9 +114,9 @@ class Optimizer(_hints.Hinted, names="Optimizer"):
     def _apply(self, gradients: Sequence[Array | None]) -> None:
         """Take one step, given an array or None for each of ``_parameters``."""
         grads = {
-            i: g.ravel()
-            for i, g in enumerate(gradients)
-            if g is not None and self._parameters[i]._edge  # it has a gradient, and is not frozen
+            slot.index: g.ravel()
+            for slot, g in zip(self._slots, gradients, strict=True)
+            if g is not None and slot.param._edge  # it has a gradient, and is not frozen
         }
         for group in self._groups:
             _clip_group(group, grads)

@@ -27,7 +27,7 @@ class IdleWatch:
     def check(self, owner: str) -> None:
         """Look at the gradients, just before a step."""
         walked = grads.last_walk is not self._last_walk
-        idle = not any(map(grads.has_news, self._parameters)) or (self._unchanged() and walked)
+        idle = not any(map(grads.has_news, self._parameters)) or (walked and self._unchanged())
         self._idle_steps = self._idle_steps + 1 if idle else 0
         self._last_walk, self._time = grads.last_walk, versions.latest
         if not idle or self._has_warned or all(p.stop_gradient for p in self._parameters):

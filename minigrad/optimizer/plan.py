@@ -65,7 +65,9 @@ class FlatBatch(Batch):
         self._arrays = [slot.param._data for slot in slots]  # held, so that their ids stay theirs
         self._storages = list({id(s): s for s in map(storage_of, self._arrays)}.values())
         self._strided: list[tuple[Array, Array]] = []  # arrays with no flat view, and stand-ins
-        self._runs: list[tuple[list[int], Array, list[Array]]] = []
+        self._runs: list[list[int]] = []  # the positions of the parameters in each buffer
+        self._flats: list[Array] = []
+        self._state: dict[str, list[Array]] = {name: [] for name in first_state}
         for slot in slots:
             slot.state.setdefault("step", 0)
         for positions in end_to_end(self._arrays):
@@ -73,18 +75,18 @@ class FlatBatch(Batch):
             flat = _as_one([array.ravel() for array in arrays])
             if not arrays[0].flags.c_contiguous:
                 self._strided.append((arrays[0], flat))
-            state = [_flat_state(run, name, value) for name, value in first_state.items()]
-            self._runs.append(([slot.index for slot in run], flat, state))
+            self._runs.append([slot.index for slot in run])
+            self._flats.append(flat)
+            for name, value in first_state.items():
+                self._state[name].append(_flat_state(run, name, value))
 
     def begin(self, grads: Grads) -> list[tuple[Array, ...]]:
         """Give (p, g, *state) for each buffer. The parameters count as overwritten from now on."""
         versions.note_write(*self._storages)
         for array, flat in self._strided:
             flat[...] = array.ravel()
-        return [
-            (p, grads[run[0]] if len(run) == 1 else _as_one([grads[i] for i in run]), *state)
-            for run, p, state in self._runs
-        ]
+        gs = [grads[r[0]] if len(r) == 1 else _as_one([grads[i] for i in r]) for r in self._runs]
+        return list(zip(self._flats, gs, *self._state.values(), strict=True))
 
     def finish(self, step: int) -> None:
         """Copy the stand-ins back, and note which update this was."""
@@ -98,7 +100,7 @@ class Plan:
     """Remembers the batches, since to make them costs more than a small step does."""
 
     def __init__(self) -> None:
-        self._facts: list[tuple[Any, ...]] = []  # from which the batches were made
+        self._facts: object = None  # from which the batches were made
         self._batches: Sequence[Batch] = ()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -109,10 +111,13 @@ class Plan:
         self, slots: list[Slot], make: Callable[[list[Slot]], Sequence[Batch]]
     ) -> Sequence[Batch]:
         """Give the batches for these parameters. Make new ones only if something has changed."""
-        facts = [
-            (id(p), id(p._data), getattr(p, "learning_rate", 1), getattr(p, "regularizer", None))
-            for p in [slot.param for slot in slots]
-        ]
+        params = [slot.param for slot in slots]
+        facts = (
+            slots,
+            [id(p._data) for p in params],
+            [getattr(p, "learning_rate", 1) for p in params],
+            [getattr(p, "regularizer", None) for p in params],
+        )
         if facts != self._facts:
             self._batches, self._facts = make(slots), facts
         return self._batches

@@ -5,8 +5,10 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from minigrad.autograd.op import Gradients, Op
-from minigrad.ops.shape import split, with_shape
+from minigrad.ops.creation import or_zeros
+from minigrad.ops.shape import concat
 from minigrad_kernels.arrays import Array
+from minigrad_kernels.layout import Layout
 
 if TYPE_CHECKING:
     from minigrad.tensor import Tensor
@@ -17,11 +19,14 @@ def _pack(*arrays: Array, packer: Any, keep_copy: bool) -> Array:
     return packer.flat(arrays, keep_copy)
 
 
-def _unpack(
-    grads: Gradients, ys: Any, weights: list[Tensor], *_: Any, **settings: Any
-) -> Gradients:
-    parts = split(grads[0], [w.size for w in weights])
-    return [with_shape(part, w.shape) for part, w in zip(parts, weights, strict=True)]
+def _unpack(grads: Gradients, *_: Any, packer: Any, keep_copy: bool) -> Gradients:
+    parts: Gradients = _cut(grads[0], layout=packer.layout)
+    return parts
+
+
+def _join(grads: Gradients, parts: list[Tensor], *_: Any, layout: Layout) -> Gradients:
+    return [concat([g.flatten() for g in or_zeros(grads, parts)])]
 
 
 pack = Op("pack", _pack, _unpack, kind="view")
+_cut = Op("unpack", lambda flat, layout: tuple(layout.views(flat)), _join, kind="view")

@@ -14,7 +14,7 @@ without_rule("returns no float", "real_steps")
 without_rule("fused backward", "lstm_backward")
 
 
-@case("pack")
+@case("pack", "unpack")
 def pack(draw):
     layout = Layout(draw(st.integers(1, 2)), 1, biases=draw(st.sampled_from([(), ("bias_hh",)])))
     packer = flat.Packer(layout, [piece.kind for piece in layout.pieces])
