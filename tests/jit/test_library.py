@@ -1,9 +1,11 @@
 """Caches, logging and the other parts of Python's library that models use."""
 
 import logging
+import types
 
 import pytest
 
+import minigrad as mg
 from tests.jit.programs import FILE, compare, run, split
 
 STEADY = split("""
@@ -127,3 +129,16 @@ def test_logging_values_is_a_graph_break(caplog):
     with caplog.at_level(logging.INFO):
         static = run("f = lambda x: log.info('%s', x) or x", True, log=logging.getLogger("model"))
     assert len(static.warnings) == 1 and len(caplog.records) == 5
+
+
+def test_a_comprehension_may_borrow_the_name_of_a_cell():
+    def function(x):
+        layer = holder
+        scale = lambda: layer.factor  # noqa: E731
+        return x * scale() * sum([layer.factor for layer in layers])
+
+    holder, layers = types.SimpleNamespace(factor=2), [types.SimpleNamespace(factor=3)]
+    static, x = mg.jit.to_static(function), mg.ones([1])
+    for changed in (holder, holder, layers[0], holder):
+        assert static(x).item() == function(x).item()
+        changed.factor += 1

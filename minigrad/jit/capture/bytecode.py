@@ -170,3 +170,11 @@ def may_return_true(code: CodeType) -> bool:
         if step.opname == "RETURN_VALUE" and (before.opname != "LOAD_CONST" or before.argval):
             return True
     return False
+
+
+@functools.lru_cache(maxsize=1024)
+def shadowed(code: CodeType) -> frozenset[str]:
+    """Name the cells whose name a comprehension borrows. To read one crashes Python 3.13.0."""
+    steps = dis.get_instructions(code) if code.co_cellvars else ()
+    borrowed = {step.argval for step in steps if step.opname == "LOAD_FAST_AND_CLEAR"}
+    return frozenset(borrowed.intersection(code.co_cellvars))

@@ -12,7 +12,7 @@ import numpy as np
 
 from minigrad.jit.capture import trust
 from minigrad.jit.capture.arguments import StandIn
-from minigrad.jit.capture.bytecode import Expression
+from minigrad.jit.capture.bytecode import Expression, shadowed
 from minigrad.jit.capture.guards import MISSING, Line
 from minigrad.jit.capture.reach import UNSEEN, Reach
 
@@ -75,8 +75,9 @@ class Reads:
         else:
             return
         variables = frame.f_locals  # a trace function may set them, as a debugger does
-        for variable, x in list(variables.items()):
-            if type(x) is StandIn:
+        code = frame.f_code
+        for variable in {*code.co_varnames, *code.co_cellvars, *code.co_freevars} - shadowed(code):
+            if type(x := variables.get(variable)) is StandIn:
                 variables[variable] = x._array
 
     def finish_imports(self) -> None:
@@ -139,6 +140,8 @@ class Reads:
         return self._use_whole(*values)
 
     def _local(self, variable: str, frame: types.FrameType) -> Found:
+        if variable in shadowed(frame.f_code):
+            return Found()
         value = frame.f_locals.get(variable, MISSING)
         name = self._reach.name_of(value)
         for cell in self._cells.get(variable, ()) if variable in frame.f_code.co_freevars else ():

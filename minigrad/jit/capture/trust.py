@@ -20,7 +20,7 @@ from minigrad._base.conversion import Size
 _TRUSTED = {
     *("minigrad", "minigrad_kernels", "numpy", "numba", "llvmlite", "cupy"),
     *("typing", "abc", "re", "json"),
-    *("logging", "warnings"),  # like print, these two speak only while tracing
+    *("logging", "warnings", "_py_warnings"),  # like print, these speak only while tracing
 }
 _EXCEPT = re.compile(r"numpy\.random|minigrad\.(io|vision|metric|viz|demo)\b")
 _PURE = {
@@ -39,7 +39,7 @@ _IMMUTABLE = {
     *(types.MemberDescriptorType, types.GetSetDescriptorType, operator.itemgetter),
     type(vars(namedtuple("Pair", "field"))["field"]),
 }
-HARMLESS = (os.fspath, sys.intern, sys.exc_info, inspect.signature, namedtuple)
+HARMLESS = (os.fspath, sys.intern, sys.exc_info, sys.exception, inspect.signature, namedtuple)
 # These take no arguments, so a guard can simply call them again.
 GETTERS = (threading.get_ident, sys.getrecursionlimit)
 LOCKS = (type(threading.Lock()), type(threading.RLock()))
