@@ -1,5 +1,6 @@
 """Caches, logging and the other parts of Python's library that models use."""
 
+import copyreg
 import logging
 import types
 
@@ -142,3 +143,9 @@ def test_a_comprehension_may_borrow_the_name_of_a_cell():
     for changed in (holder, holder, layers[0], holder):
         assert static(x).item() == function(x).item()
         changed.factor += 1
+
+
+def test_copying_is_traced_whatever_other_libraries_have_registered(monkeypatch):
+    monkeypatch.setitem(copyreg.dispatch_table, type("Foreign", (), {}), open)
+    static = compare(STEADY["copies and text"])
+    assert (static.warnings, static.traces) == ([], 1)

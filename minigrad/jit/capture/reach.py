@@ -6,6 +6,7 @@ object that could change without a guard noticing is refused.
 """
 
 import array
+import copyreg
 import functools
 import gc
 import itertools
@@ -212,6 +213,8 @@ class Reach:
         base = trust.native_base(thing)
         if any(thing is x or kind is x for x in _REFLECTIVE):
             self.add_any_attribute()
+        elif thing is copyreg.dispatch_table:  # other libraries fill it with ways to copy their own
+            return
         elif base in _MAPPINGS or base in _COLLECTIONS:
             self._open_container(thing, base, name)
         elif kind in (np.ndarray, bytearray, array.array):
