@@ -1,7 +1,8 @@
 """Sums that stay accurate in float32, along any axis.
 
 Added one by one, ones stop counting at 2**24. numpy adds in pairs, which is safe, but only along
-the axes that lie innermost in memory. Along the others, a long sum is kept in float64 here.
+the axes that lie innermost in memory. Along the others, a long sum is kept in float64 here. A GPU
+adds in an order of its own, so there every sum is.
 """
 
 import math
@@ -15,12 +16,16 @@ SHORT = 128  # numpy's own pairwise sum adds so many in a row
 
 def total(x: Array, axis: tuple[int, ...], keepdims: bool) -> Array:
     """Add up elements, as ``x.sum`` does."""
+    if x.dtype != np.float32 or (isinstance(x, np.ndarray) and _is_safe(x, axis)):
+        return x.sum(axis=axis, keepdims=keepdims)
+    return x.sum(axis=axis, dtype=np.float64, keepdims=keepdims).astype(np.float32)
+
+
+def _is_safe(x: Array, axis: tuple[int, ...]) -> bool:
     count = 1
     for i in axis:
         count *= x.shape[i]
-    if count <= SHORT or x.dtype != np.float32 or count <= SHORT * _added_in_pairs(x, axis):
-        return x.sum(axis=axis, keepdims=keepdims)
-    return x.sum(axis=axis, dtype=np.float64, keepdims=keepdims).astype(np.float32)
+    return count <= SHORT or count <= SHORT * _added_in_pairs(x, axis)
 
 
 def _added_in_pairs(x: Array, axis: tuple[int, ...]) -> int:
