@@ -62,7 +62,11 @@ __all__ += ops.__all__
 sys.meta_path.append(_hints.ImportAdvice)
 _moved.keep_old_paths()
 
-_ON_FIRST_USE = ("cuda", "io", "jit", "viz")
+_ON_FIRST_USE = {
+    *("callbacks", "cuda", "distribution", "framework", "hapi", "io", "jit", "linalg", "metric"),
+    *("static", "vision", "viz"),
+}
+_HIGH_LEVEL = ("Model", "flops", "summary")
 
 if not TYPE_CHECKING:
     del tensor  # noqa: F821  (the submodule: so that PyTorch's `tensor(...)` gets advice below)
@@ -70,6 +74,8 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> Any:
         if name in _ON_FIRST_USE:
             return importlib.import_module(f"minigrad.{name}")
+        if name in _HIGH_LEVEL:
+            return getattr(importlib.import_module("minigrad.hapi"), name)
         _hints.missing("minigrad", name)
 
 

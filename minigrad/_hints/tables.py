@@ -1,8 +1,5 @@
 """Other frameworks' words, and what to write for each in minigrad."""
 
-_ATTENTION = "attention of your own: chapter 15 of the book writes it from matmul and softmax"
-
-
 # What to write in place of a foreign name, for each namespace in which someone may look for it.
 NAMES: dict[str, dict[str, str]] = {
     "minigrad": {
@@ -16,7 +13,6 @@ NAMES: dict[str, dict[str, str]] = {
         "cat": "minigrad.concat",
         "permute": "minigrad.transpose(x, perm)",
         "clamp": "minigrad.clip",
-        "mm": "minigrad.matmul",
         "float16": "minigrad.float32",
         "long": "minigrad.int64",
         "utils": "minigrad.io for Dataset and DataLoader",
@@ -26,8 +22,6 @@ NAMES: dict[str, dict[str, str]] = {
         "elementwise_mul": "minigrad.multiply",
         "concatenate": "minigrad.concat",
         "compile": "minigrad.jit.to_static",
-        "einsum": "@, transpose and sum",
-        "sort": "minigrad.take_along_axis(x, x.argsort(axis), axis)",
         "random": "minigrad.rand, minigrad.randn and minigrad.seed",
     },
     "minigrad.autograd": {"grad": "minigrad.grad", "Function": "autograd.PyLayer"},
@@ -35,9 +29,6 @@ NAMES: dict[str, dict[str, str]] = {
         "is_available": "minigrad.set_device('gpu'), which fails if there is no GPU",
         **dict.fromkeys(("jit", "grid", "threadIdx"), "numba's: from numba import cuda"),
     },
-    "minigrad.io": dict.fromkeys(
-        ("random_split", "Subset"), "TensorDataset([x[rows], y[rows]]), with rows from randperm"
-    ),
     "minigrad.nn": {
         "Module": "nn.Layer",
         "ModuleList": "nn.LayerList",
@@ -48,21 +39,11 @@ NAMES: dict[str, dict[str, str]] = {
             "the optimizer's grad_clip=nn.ClipGradByGlobalNorm(c) to clip, and nn.functional.pad "
             "with a recurrent layer's sequence_length= for ragged sequences"
         ),
-        "LogSoftmax": "nn.functional.log_softmax",
-        "NLLLoss": "nn.CrossEntropyLoss, on the logits",
-        "BCELoss": "nn.BCEWithLogitsLoss, with no sigmoid before it",
-        **dict.fromkeys(
-            ("MultiheadAttention", "MultiHeadAttention", "TransformerEncoderLayer"), _ATTENTION
-        ),
+        "MultiheadAttention": "nn.MultiHeadAttention",
         **{
             name: f"nn.{name[:-1]}D"
             for name in ("Conv2d", "MaxPool2d", "AvgPool2d", "BatchNorm1d", "BatchNorm2d")
         },
-    },
-    "minigrad.nn.functional": {
-        "nll_loss": "cross_entropy, on the logits",
-        "binary_cross_entropy": "binary_cross_entropy_with_logits, with no sigmoid before it",
-        "scaled_dot_product_attention": _ATTENTION,
     },
     "minigrad.optimizer.lr": {
         "ReduceLROnPlateau": "ReduceOnPlateau",
@@ -84,18 +65,14 @@ NAMES: dict[str, dict[str, str]] = {
         "view": "x.reshape(shape)",
         "data": "x.detach() to read, or x.set_value(value) to write",
         "device": "x.place",
-        "cuda": "x.to('gpu')",
         "float": "x.astype('float32')",
         "double": "x.astype('float64')",
         "long": "x.astype('int64')",
         "clamp": "x.clip(min, max)",
-        "dim": "x.ndim",
-        "t": "x.T",
         "bool": "x.astype('bool')",
         "eq": "x == y",
         "copy": "x.clone()",
         "contiguous": "x as it is: reshape copies when it must",
-        "chunk": "x.split(pieces, axis)",
         "repeat": "x.tile(times)",
         "masked_fill_": "x = x.masked_fill(mask, value)",
         "add_": "x += y",
@@ -106,13 +83,11 @@ NAMES: dict[str, dict[str, str]] = {
         "retain_grad": "x.retain_grads()",
         "requires_grad_": "x.stop_gradient = False",
         "zero_grad": "x.clear_grad()",
-        "zero_": "x.set_value(minigrad.zeros_like(x)), or w.clear_grad() for a gradient",
-        **{name: f"minigrad.nn.functional.{name}(x)" for name in ("relu", "sigmoid", "softmax")},
+        **{name: f"minigrad.nn.functional.{name}(x)" for name in ("relu", "sigmoid")},
     },
     "Layer": {
         "zero_grad": "layer.clear_gradients()",
         "load_state_dict": "layer.set_state_dict(state)",
-        "set_dict": "layer.set_state_dict(state)",
         "modules": "layer.sublayers()",
         "add_module": "layer.add_sublayer(name, sublayer)",
         "cuda": "layer.to('gpu')",
