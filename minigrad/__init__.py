@@ -4,7 +4,8 @@ import importlib
 import sys
 from typing import TYPE_CHECKING, Any
 
-from minigrad import _hints, _moved, autograd, distributed, nn, ops, optimizer, regularizer
+from minigrad import _hints, _moved, autograd, device, distributed, nn, ops, optimizer, regularizer
+from minigrad._alias import install_as
 from minigrad._base.dtypes import bool_ as bool
 from minigrad._base.dtypes import (
     float32,
@@ -18,8 +19,17 @@ from minigrad._base.dtypes import (
 from minigrad.autograd.mode import enable_grad, is_grad_enabled, no_grad, set_grad_enabled
 from minigrad.autograd.reverse import BackwardStrategy, grad
 from minigrad.checkpoint import load, save
-from minigrad.device import get_backend, get_device, set_backend, set_device
+from minigrad.device import (
+    CPUPlace,
+    CUDAPlace,
+    get_backend,
+    get_device,
+    is_compiled_with_cuda,
+    set_backend,
+    set_device,
+)
 from minigrad.distributed import DataParallel
+from minigrad.framework import disable_signal_handler, disable_static, in_dynamic_mode
 from minigrad.nn.parameter import ParamAttr, create_parameter
 from minigrad.ops import *  # noqa: F403
 from minigrad.tensor import Tensor
@@ -28,12 +38,17 @@ __version__ = "0.1.0"
 
 __all__ = [
     "BackwardStrategy",
+    "CPUPlace",
+    "CUDAPlace",
     "DataParallel",
     "ParamAttr",
     "Tensor",
     "autograd",
     "bool",
     "create_parameter",
+    "device",
+    "disable_signal_handler",
+    "disable_static",
     "distributed",
     "enable_grad",
     "float32",
@@ -42,8 +57,11 @@ __all__ = [
     "get_default_dtype",
     "get_device",
     "grad",
+    "in_dynamic_mode",
+    "install_as",
     "int32",
     "int64",
+    "is_compiled_with_cuda",
     "is_grad_enabled",
     "load",
     "nn",
@@ -63,7 +81,7 @@ sys.meta_path.append(_hints.ImportAdvice)
 _moved.keep_old_paths()
 
 _ON_FIRST_USE = {
-    *("callbacks", "cuda", "distribution", "framework", "hapi", "io", "jit", "linalg", "metric"),
+    *("callbacks", "cuda", "distribution", "hapi", "io", "jit", "linalg", "metric"),
     *("static", "vision", "viz"),
 }
 _HIGH_LEVEL = ("Model", "flops", "summary")

@@ -113,6 +113,10 @@ class Executor:
             sys.modules[self._name] = self._module
             yield
 
+    def become_main(self) -> None:
+        """Stand as the module of that name for good, as a script does. The streams stay real."""
+        sys.modules[self._name] = self._module
+
     def _unit(self, tree: Any, filename: str, kind: str) -> types.CodeType:
         unit: types.CodeType = compile(tree, filename, kind, self._flags, dont_inherit=True)
         if unit.co_flags & inspect.CO_COROUTINE and _loop_is_running():

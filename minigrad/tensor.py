@@ -19,6 +19,7 @@ from minigrad.autograd.checks.custom import checked_hook
 from minigrad.autograd.graph import Edge, Handle, new_leaf
 from minigrad.autograd.observer import graph_break
 from minigrad.autograd.reverse import BackwardStrategy
+from minigrad.device.places import Place, place_named
 from minigrad.ops import assignment, indexing, logic, storage
 from minigrad.ops.arithmetic import floor_divide, negative, remainder
 from minigrad.ops.assignment import in_place
@@ -111,9 +112,9 @@ class Tensor(Variable, _hints.Hinted, names="Tensor", methods=True):
         return dtype
 
     @property
-    def place(self) -> str:
+    def place(self) -> Place:
         """The device: 'cpu', 'gpu' or 'sim'."""
-        return device_of(self._data)
+        return place_named(device_of(self._data))
 
     @property
     def strides(self) -> list[int]:

@@ -1,4 +1,4 @@
-"""Answer a habit from PyTorch, numpy or Paddle 1.x with minigrad's own word.
+"""Answer a habit from PyTorch, numpy or Paddle with minigrad's own word, or say what is left out.
 
 A public module ends with ``attach(__name__)``, and a class with foreign names is ``Hinted``.
 """

@@ -1,24 +1,29 @@
-"""Turn the error that a foreign name or keyword causes into one that has the tables' advice."""
+"""Turn the error that a foreign name causes into one that has the tables' advice."""
 
 import functools
 import inspect
-import re
 import sys
-from collections.abc import Callable
 from types import FunctionType
 from typing import Any, NoReturn
 
-from minigrad._hints.tables import CALLS, KEYWORDS, NAMES
+from minigrad._hints.calls import explained, parameters_of
+from minigrad._hints.defaults import DEFAULTS
+from minigrad._hints.left_out import LEFT_OUT
+from minigrad._hints.tables import NAMES
 
 
 def _advice(owner: str, name: str) -> str:
-    advice = f"; in minigrad, use {NAMES[owner][name]}" if name in NAMES[owner] else ""
-    return f"{owner} has no attribute {name!r}{advice}"
+    """Give the end of a message about a missing name, or nothing if no table has it."""
+    if name in NAMES.get(owner, ()):
+        return f"; in minigrad, use {NAMES[owner][name]}"
+    reasons = LEFT_OUT.get(owner, {})
+    reason = None if name.startswith("_") else reasons.get(name, reasons.get("*"))
+    return f": {reason}" if reason else ""
 
 
 def missing(owner: str, name: str) -> NoReturn:
-    """Fail for a name that one of the namespaces in ``NAMES`` lacks."""
-    raise AttributeError(_advice(owner, name))
+    """Fail for a name that a namespace lacks."""
+    raise AttributeError(f"{owner} has no attribute {name!r}{_advice(owner, name)}")
 
 
 class ImportAdvice:
@@ -27,8 +32,8 @@ class ImportAdvice:
     @staticmethod
     def find_spec(fullname: str, path: object = None, target: object = None) -> None:
         owner, _, name = fullname.rpartition(".")
-        if name in NAMES.get(owner, ()):
-            raise ImportError(_advice(owner, name), name=fullname)
+        if advice := _advice(owner, name):
+            raise ImportError(f"{owner} has no attribute {name!r}{advice}", name=fullname)
 
 
 class _Trap:
@@ -55,8 +60,12 @@ class Hinted:
         for name in NAMES.get(names, ()):
             setattr(cls, name, _Trap(names, name))
         for name, value in list(vars(cls).items()) if methods else ():
-            if not name.startswith("_"):
-                setattr(cls, name, _explained(value))
+            if not isinstance(value, FunctionType):
+                continue
+            if name.startswith("_"):  # an operator has no keywords, so it need not pay for them
+                setattr(cls, name, getattr(value, "__wrapped__", value))
+            elif len(parameters_of(value)) > 1:
+                setattr(cls, name, explained(value))
 
     def __dir__(self) -> list[str]:
         found = {name: inspect.getattr_static(self, name) for name in super().__dir__()}
@@ -66,63 +75,18 @@ class Hinted:
 def attach(module: str) -> None:
     """Give advice for a module's missing names, and for foreign calls of those in its __all__."""
     namespace = vars(sys.modules[module])
-    if module in NAMES:
+    if module in NAMES or module in LEFT_OUT:
         namespace.setdefault("__getattr__", functools.partial(missing, module))
+        namespace.setdefault("__path__", [])  # only for a package does `from` ask ImportAdvice
     for name in namespace["__all__"]:
         if not isinstance(value := namespace[name], type):
-            namespace[name] = _explained(value)
+            namespace[name] = explained(value)
             continue
         for cls in value.__mro__:
-            if cls.__module__.startswith("minigrad.") and "__init__" in vars(cls):
-                cls.__init__ = _explained(vars(cls)["__init__"])  # type: ignore[misc]
+            for method, held in list(vars(cls).items()) if _is_ours(cls) else ():
+                if method == "__init__" or f"{cls.__name__}.{method}" in DEFAULTS:
+                    setattr(cls, method, explained(held))
 
 
-_wrappers: dict[object, Callable[..., Any]] = {}  # so that x.sum and minigrad.sum stay one function
-
-
-def _explained(function: Any) -> Any:
-    """Add advice to the TypeError that a foreign way of calling a function causes."""
-    if not isinstance(function, FunctionType) or hasattr(function, "__wrapped__"):
-        return function
-    code, home, name = function.__code__, function.__globals__, function.__qualname__
-    if set(code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]) <= {"self", "x", "y"}:
-        return function  # as in add(x, y), there is nothing to spell in another way
-
-    @functools.wraps(function)
-    def call(*args: Any, **kwargs: Any) -> Any:
-        try:
-            return function(*args, **kwargs)
-        except TypeError as error:
-            if better := _better_message(function, str(error), args, kwargs):
-                raise TypeError(better) from None
-            raise
-
-    wrapper = _wrappers.setdefault(function, call)
-    if home.get(name) is function:  # where pickle looks for it
-        home[name] = wrapper
-    return wrapper
-
-
-def _better_message(
-    function: FunctionType, message: str, args: tuple[Any, ...], kwargs: dict[str, Any]
-) -> str | None:
-    name = function.__qualname__
-    if message.startswith(f"{name}() takes"):
-        if name in CALLS:
-            return f"{message}; {CALLS[name]}"
-        takes_list = {"shape", "axis", "repeat_times"} & inspect.signature(
-            function
-        ).parameters.keys()
-        if takes_list and all(type(a) is int for a in args[1:]):
-            return f"{message}; give a shape or several axes as one list, such as [2, 3]"
-    if message == f"{name}() got multiple values for argument 'learning_rate'":
-        return f"{message}; the learning rate comes first, so write parameters=net.parameters()"
-    keyword = re.match(rf"{name}\(\) got an unexpected keyword argument '(\w+)'", message)
-    if not keyword:
-        return None
-    if function.__name__ == "__init__":  # it may be a base class's
-        name = type(args[0]).__name__
-    elif "out" in kwargs:  # this is how np.sum(x) and np.mean(x) call a method
-        return f"{name}() has no argument 'out'; write x.{name}(), or give numpy x.numpy()"
-    advice = f"; in minigrad, use {KEYWORDS[keyword[1]]}" if keyword[1] in KEYWORDS else ""
-    return f"{name}() has no argument {keyword[1]!r}{advice}"
+def _is_ours(cls: type) -> bool:
+    return cls.__module__.startswith("minigrad.")

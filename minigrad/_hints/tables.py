@@ -15,7 +15,7 @@ NAMES: dict[str, dict[str, str]] = {
         "clamp": "minigrad.clip",
         "float16": "minigrad.float32",
         "long": "minigrad.int64",
-        "utils": "minigrad.io for Dataset and DataLoader",
+        "utils": "minigrad.io for Dataset and DataLoader, and `minigrad doctor` for run_check",
         **{f"reduce_{name}": f"minigrad.{name}" for name in ("sum", "mean", "max", "min")},
         **{name: f"minigrad.nn.functional.{name}" for name in ("relu", "sigmoid", "softmax")},
         "elementwise_add": "minigrad.add",

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from minigrad.autograd.op import Op
+from minigrad.device import Place
 
 
 @dataclass(eq=False)
@@ -36,6 +37,8 @@ class Step:
 def literal(x: Any) -> str | None:
     """Write a plain value as Python source, or give None if that cannot be done exactly."""
     if x is None or x is ... or type(x) in (bool, int, str):
+        return repr(x)
+    if isinstance(x, Place):
         return repr(x)
     if type(x) is float:
         return repr(x) if math.isfinite(x) else f"float('{x}')"

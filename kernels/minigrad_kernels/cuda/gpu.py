@@ -28,3 +28,8 @@ def empty(shape: Any, dtype: Any) -> Array:
 def add_at(array: Array, index: Any, values: Array) -> None:
     """Do ``array[index] += values``, adding as often as an element is picked."""
     _cupy.add.at(array, index, values)
+
+
+def synchronize() -> None:
+    """Wait for every kernel and copy that has been queued."""
+    _cupy.cuda.runtime.deviceSynchronize()

@@ -19,7 +19,7 @@ from minigrad.doctools.api.signatures import Signature, definition, signature
 # These are public too, although `import minigrad` need not load them.
 MINIGRAD_MODULES = (
     *("autograd", "nn", "nn.functional", "nn.initializer", "optimizer", "optimizer.lr"),
-    *("regularizer", "io", "viz", "cuda", "jit", "distributed"),
+    *("regularizer", "io", "viz", "cuda", "jit", "distributed", "device", "framework"),
 )
 _ABSENT = object()
 

@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 import minigrad as mg
+from minigrad import _alias
 
 
 @contextlib.contextmanager
@@ -37,6 +38,8 @@ def isolated(folder: Path, import_from: Sequence[Path] = ()) -> Iterator[None]:
         undo.callback(_restore_environment, dict(os.environ))
         undo.callback(_forget_modules, set(sys.modules), [folder, *import_from])
         undo.callback(_reset_matplotlib)
+        if not _alias.is_installed():
+            undo.callback(_alias.uninstall)
         os.environ["MPLBACKEND"] = "Agg"
         sys.path[:0] = map(str, [folder, *import_from])
         # A fixed seed would pass an example that sets none, whose output no reader can repeat.

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from minigrad._base.conversion import Size
+from minigrad.device import CPUPlace, CUDAPlace, Place
 
 # These read nothing but what they are given, and the settings that are part of a trace's key.
 _TRUSTED = {
@@ -35,6 +36,7 @@ _IMPURE = {  # the names in builtins and numpy that look beyond their arguments
 _IMMUTABLE = {
     *(type(None), type(...), type(NotImplemented), bool, int, float, complex, str, bytes, range),
     *(re.Pattern, types.CodeType, types.GenericAlias, types.UnionType, np.ufunc, Size),
+    *(Place, CPUPlace, CUDAPlace),
     *(types.WrapperDescriptorType, types.MethodDescriptorType, types.ClassMethodDescriptorType),
     *(types.MemberDescriptorType, types.GetSetDescriptorType, operator.itemgetter),
     type(vars(namedtuple("Pair", "field"))["field"]),

@@ -1,6 +1,19 @@
 """Where new tensors live, and which kernels the CPU runs."""
 
+from minigrad import _hints
+from minigrad.device import cuda
+from minigrad.device.places import ONE_CARD, CPUPlace, CUDAPlace, Place
 from minigrad_kernels import arrays, backends
+
+__all__ = [
+    "CPUPlace",
+    "CUDAPlace",
+    "Place",
+    "cuda",
+    "get_device",
+    "is_compiled_with_cuda",
+    "set_device",
+]
 
 _device = "cpu"
 
@@ -11,7 +24,9 @@ def to_place(place: str | None) -> str:
         return _device
     name = place.removesuffix(":0") if isinstance(place, str) else place
     if name not in arrays.DEVICES:
-        hint = " (CUDA is called 'gpu' here)" if str(place).startswith("cuda") else ""
+        hint = " (CUDA is called 'gpu' here)" if str(name).startswith("cuda") else ""
+        if str(name).startswith("gpu:"):
+            hint = f": {ONE_CARD}"
         raise ValueError(f"the device must be 'cpu', 'gpu' or 'sim', not {place!r}{hint}")
     arrays.library(name)
     return name
@@ -53,6 +68,19 @@ def get_device() -> str:
     return _device
 
 
+def is_compiled_with_cuda() -> bool:
+    """Tell whether ``set_device('gpu')`` would work, which is what programs use this to ask.
+
+    Returns:
+        True if there are a card, its driver and the ``cuda12`` or ``cuda13`` extra.
+
+    Examples:
+        >>> import minigrad as mg
+        >>> mg.set_device('gpu' if mg.is_compiled_with_cuda() else 'cpu')
+    """
+    return cuda.device_count() > 0
+
+
 def set_backend(backend: str) -> None:
     """Choose the kernels that the CPU runs, in place of the ``MINIGRAD_BACKEND`` variable.
 
@@ -85,3 +113,6 @@ def get_backend() -> str:
         'auto'
     """
     return backends.get_backend()
+
+
+_hints.attach(__name__)
