@@ -21,7 +21,30 @@ parts:
     chapters:
       - file: api/index
         sections:
-          - glob: api/*
+          - file: api/tensor
+          - file: api/creation
+          - file: api/math
+          - file: api/reductions
+          - file: api/shapes
+          - file: api/autograd
+          - file: api/data
+          - file: api/vision
+          - file: api/models
+          - file: api/layers
+          - file: api/activations
+          - file: api/recurrent
+          - file: api/attention
+          - file: api/distributions
+          - file: api/losses
+          - file: api/optimizers
+          - file: api/schedulers
+          - file: api/training
+          - file: api/checkpoints
+          - file: api/viz
+          - file: api/jit
+          - file: api/cuda
+          - file: api/distributed
+          - file: api/paddle
       - file: reference/cli
       - file: reference/coming-from
       - file: reference/errors
