@@ -67,7 +67,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _require_extra() -> None:
-    needed = ("jupyter_book", "sphinx", "sphinx-mathjax-offline", "pooch", "ipykernel")
+    needed = ("jupyter_book", "sphinx", "sphinx-mathjax-offline", "ipykernel")
     if not all(map(importlib.util.find_spec, needed)):
         from minigrad_kernels.packages import extra_line
 

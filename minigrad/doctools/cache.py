@@ -9,7 +9,7 @@ def cache_dir() -> Path:
     """Where builds and pictures are kept. All of it can be deleted at any time."""
     if chosen := os.environ.get("MINIGRAD_CACHE"):
         return Path(chosen).resolve()
-    from platformdirs import user_cache_path  # it comes with the book extra
+    from platformdirs import user_cache_path  # the browser has none
 
     return user_cache_path("minigrad", appauthor=False)
 

@@ -13,7 +13,7 @@ from minigrad.doctor import checks, timing
 from minigrad_kernels import packages
 from minigrad_kernels.cuda import requirements
 
-MODULES = {"markdown-it-py": "markdown_it", "mdit-py-plugins": "mdit_py_plugins"}
+MODULES = {"pillow": "PIL", "markdown-it-py": "markdown_it", "mdit-py-plugins": "mdit_py_plugins"}
 NO_WHEEL = (
     "It has no build for this Python on this kind of computer, so minigrad was installed without "
     "it, and trains on numpy. To have it, use Python 3.13."

@@ -104,7 +104,7 @@ def npm_registry() -> str:
 
 
 def _cached(download: Download, cache: Path, fetch: Callable[[Download, Path], None]) -> bytes:
-    import pooch  # it comes with the book extra
+    import pooch
 
     def downloader(url: str, draft: str, _: object) -> None:
         print(f"Fetching {download.name} ({download.size / 1e6:.1f} MB), this once.", flush=True)
