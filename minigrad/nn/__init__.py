@@ -3,6 +3,7 @@
 from minigrad import _hints
 from minigrad.nn import functional, initializer
 from minigrad.nn.activation import GELU, LeakyReLU, ReLU, Sigmoid, Silu, Tanh
+from minigrad.nn.adaptive import AdaptiveAvgPool2D
 from minigrad.nn.clip import ClipGradByGlobalNorm, ClipGradByNorm, ClipGradByValue
 from minigrad.nn.containers import LayerList, ParameterList, Sequential
 from minigrad.nn.convolution import Conv2D
@@ -23,6 +24,7 @@ __all__ = [
     "GRU",
     "LSTM",
     "RNN",
+    "AdaptiveAvgPool2D",
     "AvgPool2D",
     "BCEWithLogitsLoss",
     "BatchNorm1D",

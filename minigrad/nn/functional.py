@@ -2,6 +2,7 @@
 
 from minigrad import _hints
 from minigrad.nn.activation import gelu, leaky_relu, relu, sigmoid, silu, softplus
+from minigrad.nn.adaptive import adaptive_avg_pool2d
 from minigrad.nn.convolution import conv2d, pad
 from minigrad.nn.cross_entropy import cross_entropy
 from minigrad.nn.dropout import dropout
@@ -14,6 +15,7 @@ from minigrad.nn.softmax import log_softmax, softmax
 from minigrad.ops import tanh
 
 __all__ = [
+    "adaptive_avg_pool2d",
     "avg_pool2d",
     "batch_norm",
     "binary_cross_entropy_with_logits",
