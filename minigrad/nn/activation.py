@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 
 from minigrad import ops
+from minigrad._base import validation
 from minigrad.nn.layer import Layer
 from minigrad.ops.activation import relu as _relu
 from minigrad.ops.activation import sigmoid as _sigmoid
@@ -194,14 +195,15 @@ def softplus(x: TensorLike, beta: float = 1.0, threshold: float = 20.0) -> Tenso
     return ops.where(scaled > threshold, x, _softplus(scaled) / beta)
 
 
-def gelu(x: TensorLike, approximate: bool = False) -> Tensor:
+def gelu(x: TensorLike, approximate: bool | str = False) -> Tensor:
     r"""Compute the smooth ReLU of transformers: x times the chance that a normal draw is below x.
 
     .. math:: y = \frac{x}{2} \left(1 + \mathrm{erf} \frac{x}{\sqrt{2}}\right)
 
     Args:
         x: Any shape.
-        approximate: Use a formula with tanh, which is faster and within 0.001.
+        approximate: Use a formula with tanh, which is faster and within 0.001. 'tanh' means True,
+            and 'none' False.
 
     Returns:
         The same shape.
@@ -211,8 +213,8 @@ def gelu(x: TensorLike, approximate: bool = False) -> Tensor:
         >>> F.gelu([-1.0, 0.0, 1.0])
         Tensor([-0.15865526,  0.        ,  0.8413447 ])
     """
-    if isinstance(approximate, str):  # PyTorch's 'none' would count as true
-        raise TypeError(f"approximate must be True or False, not {approximate!r}")
+    if isinstance(approximate, str):
+        approximate = validation.choice("approximate", approximate, "tanh", "none") == "tanh"
     x = as_floats(x)
     if approximate:
         return 0.5 * x * (1 + ops.tanh(math.sqrt(2 / math.pi) * x * (1 + 0.044715 * x * x)))
@@ -223,7 +225,7 @@ class GELU(Layer):
     """Apply :api:`~minigrad.nn.functional.gelu`.
 
     Args:
-        approximate: Use the faster formula with tanh.
+        approximate: Use the faster formula with tanh. 'tanh' means True, and 'none' False.
         name: A name for the layer.
 
     Inputs:
@@ -240,7 +242,7 @@ class GELU(Layer):
 
     _shown = ("approximate",)
 
-    def __init__(self, approximate: bool = False, name: str | None = None) -> None:
+    def __init__(self, approximate: bool | str = False, name: str | None = None) -> None:
         super().__init__(name)
         self.approximate = approximate
 
@@ -249,7 +251,7 @@ class GELU(Layer):
 
 
 def silu(x: TensorLike) -> Tensor:
-    r"""Multiply each element by its own sigmoid. It is also known as swish.
+    r"""Multiply each element by its own sigmoid. ``swish`` is another name for it.
 
     .. math:: y = x \, \sigma(x)
 
@@ -268,6 +270,9 @@ def silu(x: TensorLike) -> Tensor:
     return x * _sigmoid(x)
 
 
+swish = silu
+
+
 class Silu(_NoSettings):
     """Apply :api:`~minigrad.nn.functional.silu`.
 
@@ -283,6 +288,28 @@ class Silu(_NoSettings):
     Examples:
         >>> import minigrad as mg
         >>> mg.nn.Silu()(mg.to_tensor([-1.0, 0.0, 1.0]))
+        Tensor([-0.2689414,  0.       ,  0.7310586])
+    """
+
+    def forward(self, x: TensorLike) -> Tensor:
+        return silu(x)
+
+
+class Swish(_NoSettings):
+    """Do what :api:`~minigrad.nn.Silu` does, under the name that EfficientNet uses.
+
+    Args:
+        name: A name for the layer.
+
+    Inputs:
+        x: Any shape.
+
+    Outputs:
+        The same shape.
+
+    Examples:
+        >>> import minigrad as mg
+        >>> mg.nn.Swish()(mg.to_tensor([-1.0, 0.0, 1.0]))
         Tensor([-0.2689414,  0.       ,  0.7310586])
     """
 

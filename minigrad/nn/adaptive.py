@@ -3,36 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
+from minigrad import ops
 from minigrad.nn.layer import Layer
-from minigrad.nn.taps import Table, blend
-from minigrad.ops.coercion import TensorLike, as_floats, to_ints
+from minigrad.nn.taps import Table, blend, pick
+from minigrad.ops.coercion import TensorLike, as_floats
 from minigrad.ops.shape import with_shape
+from minigrad.ops.slides import check_layout, per_axis
 from minigrad.tensor import Tensor
 
 OutputSize: TypeAlias = int | Sequence[int | None]
 
 
-def _counts(x: Tensor, output_size: OutputSize, layout: str) -> list[int]:
+def _counts(x: Tensor, output_size: OutputSize, axes: int) -> list[int]:
     """Give the number of windows along each axis after the channels."""
-    sizes = x.shape[2:]
-    if x.ndim != len(layout) or 0 in sizes:
-        raise ValueError(
-            f"the input must have shape [{', '.join(layout)}], with something to pool, "
-            f"not {x.shape}. Use unsqueeze to add an axis."
-        )
-    given = output_size if isinstance(output_size, (list, tuple)) else [output_size] * len(sizes)
-    filled = [size if count is None else count for count, size in zip(given, sizes, strict=False)]
-    counts = list(to_ints(filled, "output_size"))
-    if len(given) != len(sizes) or min(counts) < 1:
-        raise ValueError(
-            f"output_size must be a positive integer, or one for each of [{', '.join(layout[2:])}],"
-            f" not {output_size}"
-        )
-    return counts
+    check_layout(x.shape, axes)
+    if 0 in (sizes := x.shape[2:]):
+        raise ValueError(f"there is nothing to pool in shape {x.shape}")
+    given: Any = output_size
+    if isinstance(given, (list, tuple)) and len(given) == axes:
+        given = [size if n is None else n for n, size in zip(given, sizes, strict=True)]
+    return list(per_axis(given, "output_size", axes))
 
 
 def _windows(size: int, count: int) -> tuple[Table, Table]:
@@ -79,7 +73,7 @@ def adaptive_avg_pool2d(x: TensorLike, output_size: OutputSize) -> Tensor:
         Tensor([[[[1.5, 4. ]]]])
     """
     x = as_floats(x)
-    return window_means(x, _counts(x, output_size, "NCHW"))
+    return window_means(x, _counts(x, output_size, 2))
 
 
 class _AdaptivePool(Layer):
@@ -112,3 +106,114 @@ class AdaptiveAvgPool2D(_AdaptivePool):
 
     def forward(self, x: TensorLike) -> Tensor:
         return adaptive_avg_pool2d(x, self.output_size)
+
+
+def adaptive_avg_pool1d(x: TensorLike, output_size: OutputSize) -> Tensor:
+    """Do what :api:`~minigrad.nn.functional.adaptive_avg_pool2d` does, for sequences.
+
+    Args:
+        x: Sequences ``[N, C, L]``.
+        output_size: The number of windows, L'.
+
+    Returns:
+        ``[N, C, L']``.
+
+    Examples:
+        >>> import minigrad.nn.functional as F
+        >>> F.adaptive_avg_pool1d([[[1.0, 2.0, 6.0]]], 1)
+        Tensor([[[3.]]])
+    """
+    x = as_floats(x)
+    return window_means(x, _counts(x, output_size, 1))
+
+
+class AdaptiveAvgPool1D(_AdaptivePool):
+    """Apply :api:`~minigrad.nn.functional.adaptive_avg_pool1d`, so that any length will do.
+
+    Args:
+        output_size: The number of windows, L'.
+        name: A name for the layer.
+
+    Inputs:
+        input: Sequences ``[N, C, L]``.
+
+    Outputs:
+        ``[N, C, L']``.
+
+    Examples:
+        >>> import minigrad as mg
+        >>> mg.nn.AdaptiveAvgPool1D(4)(mg.ones([5, 3, 9])).shape
+        [5, 3, 4]
+    """
+
+    def forward(self, input: TensorLike) -> Tensor:
+        return adaptive_avg_pool1d(input, self.output_size)
+
+
+def _window_rows(x: Tensor, counts: Sequence[int]) -> Tensor:
+    """Lay out images as [N, C, count down, count across, the pixels of a window]."""
+    for axis, count in enumerate(counts, 2):
+        if x.shape[axis] % count:
+            x = pick(x, axis, _windows(x.shape[axis], count)[0].ravel())
+    return _tiles(x, counts).transpose([0, 1, 2, 4, 3, 5]).flatten(4)
+
+
+def adaptive_max_pool2d(x: TensorLike, output_size: OutputSize, return_mask: bool = False) -> Any:
+    """Keep the largest pixel in each window of :api:`~minigrad.nn.functional.adaptive_avg_pool2d`.
+
+    Args:
+        x: Images ``[N, C, H, W]``.
+        output_size: One number, or ``[H', W']``, in which None keeps a size. 1 gives the largest
+            pixel of each channel.
+        return_mask: Also give where each maximum was, as row * W + column, in int32.
+
+    Returns:
+        ``[N, C, H', W']``, or with ``return_mask`` two such tensors.
+
+    Examples:
+        >>> import minigrad.nn.functional as F
+        >>> F.adaptive_max_pool2d([[[[1.0, 2.0, 6.0]]]], [1, 2])
+        Tensor([[[[2., 6.]]]])
+    """
+    x = as_floats(x)
+    counts = _counts(x, output_size, 2)
+    rows = _window_rows(x, counts)
+    winners = rows.argmax(4, keepdim=True)  # max would share the gradient in a tie
+    y = ops.take_along_axis(rows, winners, 4).squeeze(4)
+    if not return_mask:
+        return y
+    height, width = x.shape[2:]
+    positions = Tensor(np.arange(height * width).reshape(1, 1, height, width), "int32", x.place)
+    candidates = ops.broadcast_to(_window_rows(positions, counts), rows.shape)
+    return y, ops.take_along_axis(candidates, winners, 4).squeeze(4)
+
+
+class AdaptiveMaxPool2D(_AdaptivePool):
+    """Apply :api:`~minigrad.nn.functional.adaptive_max_pool2d`.
+
+    Args:
+        output_size: One number, or ``[H', W']``, in which None keeps a size. 1 gives the largest
+            pixel of each channel.
+        return_mask: Also give where each maximum was, as row * W + column, in int32.
+        name: A name for the layer.
+
+    Inputs:
+        x: Images ``[N, C, H, W]``.
+
+    Outputs:
+        ``[N, C, H', W']``, or with ``return_mask`` two such tensors.
+
+    Examples:
+        >>> import minigrad as mg
+        >>> mg.nn.AdaptiveMaxPool2D([2, None])(mg.ones([5, 3, 7, 9])).shape
+        [5, 3, 2, 9]
+    """
+
+    def __init__(
+        self, output_size: OutputSize, return_mask: bool = False, name: str | None = None
+    ) -> None:
+        super().__init__(output_size, name=name)
+        self.return_mask = return_mask
+
+    def forward(self, x: TensorLike) -> Any:
+        return adaptive_max_pool2d(x, self.output_size, self.return_mask)

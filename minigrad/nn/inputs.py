@@ -1,11 +1,14 @@
-"""Bring the inputs of a layer to one device and dtype, and check its weights' attributes."""
+"""Bring the inputs of a layer to one device and dtype, and check its settings."""
 
 from __future__ import annotations
 
+from minigrad._base import validation
 from minigrad.autograd.operands import agree, align, common_place
 from minigrad.nn.parameter import Attr
 from minigrad.ops.coercion import TensorLike
 from minigrad.tensor import Tensor
+
+_FORMATS = ("NCL", "NLC", "NCW", "NWC", "NCHW", "NHWC", "NCDHW", "NDHWC")
 
 
 def aligned(*xs: TensorLike) -> list[Tensor]:
@@ -30,3 +33,21 @@ def required(weight_attr: Attr) -> Attr:
     if weight_attr is False:
         raise ValueError("weight_attr cannot be False here; to drop the bias, pass bias_attr=False")
     return weight_attr
+
+
+def check_reduction(reduction: str) -> str:
+    """Refuse an unknown way of combining losses."""
+    return validation.choice("reduction", reduction, "mean", "sum", "none")
+
+
+def channels_last(x: Tensor, data_format: str | None) -> bool:
+    """Tell whether a name for the order of x's axes, such as 'NHWC', ends with the channels."""
+    if data_format is None:
+        return False
+    fitting = [name for name in _FORMATS if len(name) == x.ndim]
+    if str(data_format).upper() not in fitting:
+        raise ValueError(
+            f"data_format must be {' or '.join(map(repr, [*fitting, None]))} for shape {x.shape}, "
+            f"not {data_format!r}"
+        )
+    return data_format.upper().endswith("C")

@@ -1,4 +1,7 @@
-"""Losses that compare a prediction with a label, element by element."""
+"""Losses that compare a prediction with a label, element by element.
+
+As in Paddle, ``nn.loss`` has every loss layer, so those for classes are named here too.
+"""
 
 from __future__ import annotations
 
@@ -8,17 +11,14 @@ import math
 import numpy as np
 
 from minigrad import ops
-from minigrad._base import validation
 from minigrad.nn.activation import softplus
-from minigrad.nn.inputs import aligned
+from minigrad.nn.cross_entropy import CrossEntropyLoss as CrossEntropyLoss
+from minigrad.nn.cross_entropy import NLLLoss as NLLLoss
+from minigrad.nn.inputs import aligned, check_reduction
 from minigrad.nn.layer import Layer
 from minigrad.ops.coercion import TensorLike
+from minigrad.ops.cross_entropy import check_probabilities
 from minigrad.tensor import Tensor
-
-
-def check_reduction(reduction: str) -> str:
-    """Refuse an unknown way of combining losses."""
-    return validation.choice("reduction", reduction, "mean", "sum", "none")
 
 
 def _reduce(losses: Tensor, reduction: str) -> Tensor:
@@ -107,6 +107,25 @@ class MSELoss(_Loss):
 
     def forward(self, input: TensorLike, label: TensorLike) -> Tensor:
         return mse_loss(input, label, self.reduction)
+
+
+def square_error_cost(input: TensorLike, label: TensorLike) -> Tensor:
+    """Give each element's squared error: :api:`~minigrad.nn.functional.mse_loss` with no mean.
+
+    Args:
+        input: The predictions.
+        label: The targets. One shape must broadcast to the other: ``[N, 1]`` against ``[N]`` is an
+            error.
+
+    Returns:
+        A loss for each element.
+
+    Examples:
+        >>> import minigrad.nn.functional as F
+        >>> F.square_error_cost([1.0, 5.0], [1.0, 2.0])
+        Tensor([0., 9.])
+    """
+    return mse_loss(input, label, "none")
 
 
 def l1_loss(input: TensorLike, label: TensorLike, reduction: str = "mean") -> Tensor:
@@ -233,3 +252,75 @@ class BCEWithLogitsLoss(_Loss):
         return binary_cross_entropy_with_logits(
             logit, label, self.weight, self.reduction, self.pos_weight
         )
+
+
+def _floored_log(p: Tensor) -> Tensor:
+    """Give log p, but -100 with no gradient where p is so small that 1 / p might overflow."""
+    lost = p < max(math.exp(-100), float(np.finfo(p.dtype).tiny))
+    return ops.where(lost, -100, ops.where(lost, 1, p).log())
+
+
+def binary_cross_entropy(
+    input: TensorLike, label: TensorLike, weight: TensorLike | None = None, reduction: str = "mean"
+) -> Tensor:
+    r"""Compute the loss for yes-or-no questions from probabilities.
+
+    .. math:: L = -y \log x - (1 - y) \log(1 - x)
+
+    Where a probability has been rounded to 0 or 1, the logarithm counts as -100 and has no
+    gradient. :api:`~minigrad.nn.functional.binary_cross_entropy_with_logits` has no such limit.
+
+    Args:
+        input: Probabilities, such as a sigmoid gives.
+        label: In the same shape: 1 for yes, 0 for no, or a probability.
+        weight: A factor on each loss. It broadcasts.
+        reduction: 'mean', 'sum', or 'none' to keep each loss.
+
+    Returns:
+        One number, or with 'none' a loss for each element.
+
+    Raises:
+        ValueError: An input is below 0 or above 1.
+
+    Examples:
+        >>> import minigrad.nn.functional as F
+        >>> F.binary_cross_entropy([0.5, 1.0], [1.0, 0.0], reduction='none').tolist()
+        [0.6931471824645996, 100.0]
+    """
+    x, y = _paired(input, label)
+    _check_weights(np.broadcast_shapes(x.shape, y.shape), weight=weight)
+    check_probabilities(x)
+    losses = (y - 1) * _floored_log(1 - x) - y * _floored_log(x)
+    return _reduce(losses if weight is None else losses * weight, reduction)
+
+
+class BCELoss(_Loss):
+    """Apply :api:`~minigrad.nn.functional.binary_cross_entropy`.
+
+    Args:
+        weight: A factor on each loss. It broadcasts.
+        reduction: 'mean', 'sum', or 'none' to keep each loss.
+        name: A name for the layer.
+
+    Inputs:
+        input: Probabilities, such as a sigmoid gives.
+        label: In the same shape: 1 for yes, 0 for no, or a probability.
+
+    Outputs:
+        One number, or with 'none' a loss for each element.
+
+    Examples:
+        >>> import minigrad as mg
+        >>> mg.nn.BCELoss()(mg.to_tensor([0.5]), mg.to_tensor([1.0]))
+        Tensor(0.6931472)
+    """
+
+    def __init__(
+        self, weight: TensorLike | None = None, reduction: str = "mean", name: str | None = None
+    ) -> None:
+        super().__init__(reduction, name)
+        self.weight = weight
+        self._buffers.update(weight=False)  # it moves, but is not saved
+
+    def forward(self, input: TensorLike, label: TensorLike) -> Tensor:
+        return binary_cross_entropy(input, label, self.weight, self.reduction)

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from minigrad import ops
 from minigrad._base import validation
+from minigrad._base.dtypes import DTypeLike
+from minigrad.nn.activation import gelu, relu, sigmoid, silu
 from minigrad.nn.initializer import Constant
 from minigrad.nn.inputs import on_device_of
 from minigrad.nn.layer import Layer
 from minigrad.nn.parameter import Attr
+from minigrad.nn.softmax import log_softmax, softmax
 from minigrad.ops.coercion import ShapeLike, TensorLike, as_floats, to_number, to_shape
 from minigrad.ops.effects import update_running
 from minigrad.ops.reduction import center
@@ -135,6 +138,8 @@ def batch_norm(
     training: bool = False,
     momentum: float = 0.9,
     epsilon: float = 1e-5,
+    *,
+    use_global_stats: bool | None = None,
 ) -> Tensor:
     r"""Standardise each channel across the batch, then scale and shift it.
 
@@ -150,6 +155,8 @@ def batch_norm(
         momentum: The share of the old running statistics that each batch leaves. PyTorch's momentum
             is 1 minus this.
         epsilon: Added to the variance, so that nothing is divided by 0.
+        use_global_stats: True always uses the running statistics, and leaves them as they are.
+            False always uses the batch's, and updates them. None goes by ``training``.
 
     Returns:
         The same shape.
@@ -170,6 +177,8 @@ def batch_norm(
     channels = x.shape[1]
     _check_shapes(x, [channels], mean=running_mean, variance=running_var, weight=weight, bias=bias)
     along = [channels] + [1] * (x.ndim - 2)  # so that a vector broadcasts along the channels
+    if use_global_stats is not None:
+        training = not use_global_stats
     if not training:
         y = (x - running_mean.reshape(along)) * ops.rsqrt(running_var.reshape(along) + epsilon)
     elif x.size > channels:
@@ -190,6 +199,7 @@ class _BatchNorm(Layer):
     _layouts: tuple[str, ...]
     _mean: Tensor
     _variance: Tensor
+    use_global_stats: bool | None = None  # for layers that were pickled without it
 
     def __init__(
         self,
@@ -199,12 +209,14 @@ class _BatchNorm(Layer):
         weight_attr: Attr = None,
         bias_attr: Attr = None,
         *,
+        use_global_stats: bool | None = None,
         name: str | None = None,
     ) -> None:
         super().__init__(name)
         validation.sizes(num_features=num_features)
         self.num_features, self.momentum = num_features, validation.fraction("momentum", momentum)
         self.epsilon = validation.number("epsilon", epsilon)
+        self.use_global_stats = use_global_stats
         ones = Constant(1.0)
         self.weight = self.create_parameter([num_features], weight_attr, default_initializer=ones)
         self.bias = self.create_parameter([num_features], bias_attr, is_bias=True)
@@ -216,8 +228,12 @@ class _BatchNorm(Layer):
         if x.ndim not in map(len, self._layouts):
             shapes = " or ".join(f"[{', '.join(layout)}]" for layout in self._layouts)
             raise ValueError(f"{type(self).__name__} takes shape {shapes}, not {x.shape}")
+        return self._normalize(x)
+
+    def _normalize(self, x: TensorLike) -> Tensor:
         tensors = self._mean, self._variance, self.weight, self.bias
-        return batch_norm(x, *tensors, self.training, self.momentum, self.epsilon)
+        settings = self.training, self.momentum, self.epsilon
+        return batch_norm(x, *tensors, *settings, use_global_stats=self.use_global_stats)
 
 
 class BatchNorm1D(_BatchNorm):
@@ -234,6 +250,8 @@ class BatchNorm1D(_BatchNorm):
         weight_attr: A :api:`~minigrad.ParamAttr` or an initializer for the scale. False leaves it
             out.
         bias_attr: The same for the bias. False leaves it out.
+        use_global_stats: True always uses the running statistics, and leaves them as they are.
+            False always uses the batch's, and updates them. None goes by the layer's mode.
         name: A name for the layer.
 
     Inputs:
@@ -265,6 +283,8 @@ class BatchNorm2D(_BatchNorm):
         weight_attr: A :api:`~minigrad.ParamAttr` or an initializer for the scale. False leaves it
             out.
         bias_attr: The same for the bias. False leaves it out.
+        use_global_stats: True always uses the running statistics, and leaves them as they are.
+            False always uses the batch's, and updates them. None goes by the layer's mode.
         name: A name for the layer.
 
     Inputs:
@@ -283,3 +303,73 @@ class BatchNorm2D(_BatchNorm):
     """
 
     _layouts = ("NCHW",)
+
+
+_ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+    "relu": relu,
+    "sigmoid": sigmoid,
+    "tanh": ops.tanh,
+    "gelu": gelu,
+    "silu": silu,
+    "swish": silu,
+    "softmax": softmax,
+    "log_softmax": log_softmax,
+}
+
+
+class BatchNorm(_BatchNorm):
+    """Paddle's older form of :api:`~minigrad.nn.BatchNorm1D`, for any number of axes.
+
+    Args:
+        num_channels: The number of channels, C.
+        act: An activation to apply afterwards: 'relu', 'sigmoid', 'tanh', 'gelu', 'silu', 'swish',
+            'softmax' or 'log_softmax'.
+        is_test: Start as if ``eval()`` had been called.
+        momentum: The share of the old running statistics that each batch leaves.
+        epsilon: Added to the variance, so that nothing is divided by 0.
+        param_attr: A :api:`~minigrad.ParamAttr` or an initializer for the scale. False leaves it
+            out.
+        bias_attr: The same for the bias. False leaves it out.
+        dtype: The dtype of the parameters and the running statistics.
+        use_global_stats: Use the running statistics even in training, and leave them as they are.
+        trainable_statistics: Use the batch's statistics even after ``eval()``.
+        name: A name for the layer.
+
+    Inputs:
+        input: ``[N, C, ...]``.
+
+    Outputs:
+        The same shape.
+
+    Examples:
+        >>> import minigrad as mg
+        >>> mg.nn.BatchNorm(1, act='relu')(mg.to_tensor([[0.0], [100.0]])).tolist()
+        [[0.0], [1.0]]
+    """
+
+    def __init__(
+        self,
+        num_channels: int,
+        act: str | None = None,
+        is_test: bool = False,
+        momentum: float = 0.9,
+        epsilon: float = 1e-5,
+        param_attr: Attr = None,
+        bias_attr: Attr = None,
+        dtype: DTypeLike = "float32",
+        *,
+        use_global_stats: bool = False,
+        trainable_statistics: bool = False,
+        name: str | None = None,
+    ) -> None:
+        validation.sizes(num_channels=num_channels)
+        super().__init__(num_channels, momentum, epsilon, param_attr, bias_attr, name=name)
+        self.act = act if act is None else validation.choice("act", act, *_ACTIVATIONS)
+        if use_global_stats or trainable_statistics:
+            self.use_global_stats = bool(use_global_stats)
+        self.training = not is_test
+        self.to(dtype=dtype)
+
+    def forward(self, input: TensorLike) -> Tensor:
+        y = self._normalize(input)
+        return y if self.act is None else _ACTIVATIONS[self.act](y)

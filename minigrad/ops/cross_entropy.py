@@ -12,7 +12,7 @@ from minigrad.ops.elementwise import where
 from minigrad.ops.embedding import is_class
 from minigrad.ops.fused import fused
 from minigrad_kernels import dense, masks
-from minigrad_kernels.arrays import Array
+from minigrad_kernels.arrays import Array, to_host
 
 if TYPE_CHECKING:
     from minigrad.tensor import Tensor
@@ -57,5 +57,16 @@ def _logits_gradient(g: Array, shares: Array, softmax: Array, labels: Array) -> 
     return masks.select(shares[:, None] != 0, dlogits)
 
 
+def _check_probabilities(x: Array) -> tuple[()]:
+    host = to_host(x).ravel()
+    if (bad := host[(host < 0) | (host > 1)]).size:
+        raise ValueError(
+            f"the input must be probabilities, from 0 to 1, but one is {bad[0]!s}. Apply sigmoid "
+            "first, or give the scores to BCEWithLogitsLoss or binary_cross_entropy_with_logits."
+        )
+    return ()
+
+
+check_probabilities = Op("check_probabilities", _check_probabilities, effect=True)
 cross_entropy = fused("cross_entropy", _forward, _backward, _composed)
 _cross_entropy_backward = Op("cross_entropy_backward", _logits_gradient)

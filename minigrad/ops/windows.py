@@ -78,11 +78,15 @@ def _keep_first(winners: Array) -> None:
         taken |= winners[:, k]
 
 
+def is_winner(windows: Tensor, largest: Tensor, slides: Slides) -> Tensor:
+    """Give a mask that is true at the one element that each window's maximum came from."""
+    return _to_winners(windows, largest, ones_like(largest), slides=slides) > 0
+
+
 def _from_winners(
     g: Tensor, y: Tensor, windows: Tensor, largest: Tensor, _: Tensor, slides: Slides
 ) -> Array:
-    winners = _to_winners(windows, largest, ones_like(largest), slides=slides) > 0
-    return _batch_first(where(winners, g, 0).sum(1))
+    return _batch_first(where(is_winner(windows, largest, slides), g, 0).sum(1))
 
 
 unfold = view("unfold", _unfold, lambda g, y, x, slides, fill=0.0: fold(g, slides=slides))

@@ -7,7 +7,9 @@ import minigrad as mg
 import minigrad.nn.functional as F
 from tests.support.op_cases import axis_of, case, shapes, values, without_rule
 
-without_rule("returns no float", "check_ids", "narrow", "notify", "update_running")
+without_rule(
+    "returns no float", "check_ids", "check_probabilities", "narrow", "notify", "update_running"
+)
 without_rule("fused backward", "cross_entropy_backward")
 
 
@@ -58,6 +60,13 @@ def conv2d(draw):
     stride, padding, dilation = draw(st.sampled_from([(1, 0, 1), (2, 1, 1), (1, [1, 0, 0, 0], 2)]))
     arrays = [values(draw, shape) for shape in [(draw(st.integers(0, 1)), 1, 2, 3), (1, 1, 2, 2)]]
     return lambda x, w: F.conv2d(x, w, None, stride, padding, dilation), arrays
+
+
+@case("fold", "unfold")
+def conv2d_transpose(draw):
+    stride, padding, extra = draw(st.sampled_from([(1, 0, 0), (2, 1, 1), ([1, 3], 0, [0, 2])]))
+    arrays = [values(draw, shape) for shape in [(draw(st.integers(0, 1)), 1, 1, 2), (1, 1, 2, 2)]]
+    return lambda x, w: F.conv2d_transpose(x, w, None, stride, padding, extra), arrays
 
 
 @case("window_max", "to_winners")
