@@ -85,9 +85,12 @@ def plan(
     ceil_mode: bool = False,
 ) -> Slides:
     """Work out how a window slides over images of this shape, or over sequences if axes is 1."""
-    settings = {"kernel_size": kernel, "stride": stride, "dilation": dilation}
-    hashable = [x if type(x) is int else to_ints(x, what) for what, x in settings.items()]
-    return _plan(tuple(shape), *hashable, _flat(padding, axes), axes, pooling, bool(ceil_mode))
+    # The cache needs settings that can be hashed, and that cannot change as a tensor can.
+    kernel = kernel if type(kernel) is int else to_ints(kernel, "kernel_size")
+    stride = stride if type(stride) is int else to_ints(stride, "stride")
+    dilation = dilation if type(dilation) is int else to_ints(dilation, "dilation")
+    margins = _flat(padding, axes)
+    return _plan(tuple(shape), kernel, stride, dilation, margins, axes, pooling, bool(ceil_mode))
 
 
 @functools.lru_cache(maxsize=256)  # on small images, planning costs as much as copying
@@ -139,7 +142,7 @@ def _flat(padding: Padding, axes: int) -> Pair | str:
     """Make padding hashable. Of a pair for every axis, drop the batch's and the channels'."""
     if isinstance(padding, (int, str)):
         return padding
-    if isinstance(padding, (list, tuple)) and all(isinstance(p, (list, tuple)) for p in padding):
+    if isinstance(padding, (list, tuple)) and padding and isinstance(padding[0], (list, tuple)):
         pairs = [to_ints(pair, "padding") for pair in padding]
         if pairs[:2] != [(0, 0), (0, 0)] or list(map(len, pairs)) != [2] * (axes + 2):
             raise ValueError(
