@@ -4,11 +4,12 @@ The tensors are stored under dotted names, so any safetensors reader can open th
 JSON in the metadata, where each container is tagged with its kind, as in ``{"tuple": [1, 2]}``.
 """
 
+import io
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -32,7 +33,7 @@ _DTYPES = {"BOOL": "?", "F16": "<f2", "F32": "<f4", "F64": "<f8"} | {
 _WIDER = {"f": "float32", "i": "int32", "u": "int64"}
 
 
-def save(obj: Any, path: str | os.PathLike[str]) -> None:
+def save(obj: Any, path: str | os.PathLike[str] | io.BytesIO) -> None:
     """Write a checkpoint. If that fails or is killed, the old file stays whole. See :chapter:`8`.
 
     The file is in the safetensors format, so PyTorch and Paddle can read a flat state dict from it.
@@ -41,7 +42,7 @@ def save(obj: Any, path: str | os.PathLike[str]) -> None:
     Args:
         obj: Tensors, ndarrays, numbers, strings, booleans and None, in dicts, lists and tuples. For
             a layer or an optimizer, give its ``state_dict()``.
-        path: The file. Missing folders are made.
+        path: The file, or a ``BytesIO`` to write to. Missing folders are made.
 
     Raises:
         TypeError: Something in ``obj`` cannot be saved. The message says where it is.
@@ -72,8 +73,11 @@ def save(obj: Any, path: str | os.PathLike[str]) -> None:
             f"the names and plain values take over {MAX_HEADER_BYTES >> 20} MiB. "
             "Put long lists of numbers into one ndarray."
         )
-    file.parent.mkdir(parents=True, exist_ok=True)
-    replace_file(file, data)
+    if isinstance(file, Path):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        replace_file(file, data)
+    else:
+        file.write(data)
 
 
 class _Packer:
@@ -127,14 +131,16 @@ class _Packer:
         return name
 
 
-def load(path: str | os.PathLike[str]) -> Any:
+def load(path: str | os.PathLike[str] | io.BytesIO, *, return_numpy: bool = False) -> Any:
     """Read what :api:`minigrad.save` wrote, or a plain safetensors file from PyTorch or Paddle.
 
     Tensors come back on the current device, with ``stop_gradient=True``. A numpy scalar comes
     back as a Python number, and any kind of dict, list or tuple as the plain kind.
 
     Args:
-        path: The file, within the limits of ``save``.
+        path: The file, within the limits of ``save``. Or a ``BytesIO``, from which each call reads
+            the next checkpoint.
+        return_numpy: Give each tensor as an ndarray.
 
     Returns:
         What was saved. A plain file gives a dict of tensors, in which a narrow dtype that minigrad
@@ -156,15 +162,16 @@ def load(path: str | os.PathLike[str]) -> Any:
 
     graph_break("load()")
     data, end = _read(_file(path, "load(path)"))
+    tensor = _widened if return_numpy else _to_tensor
     try:
         entries = safetensors.deserialize(data)  # type: ignore[no-untyped-call, unused-ignore]
         arrays = {name: _to_array(name, **entry) for name, entry in entries}
         text = (json.loads(data[8:end]).get("__metadata__") or {}).get("minigrad")
         if text is None:
-            return {name: _to_tensor(arrays[name]) for name in sorted(arrays)}
+            return {name: tensor(arrays[name]) for name in sorted(arrays)}
         saved = json.loads(text)
         if saved["version"] == VERSION:
-            return _unpack(saved["structure"], arrays, 0)
+            return _unpack(saved["structure"], arrays, tensor, 0)
     except (safetensors.SafetensorError, ValueError, TypeError, KeyError, RecursionError) as error:
         raise ValueError(
             f"{path} is damaged, cut short or not readable here ({error!s:.200}). "
@@ -176,27 +183,44 @@ def load(path: str | os.PathLike[str]) -> Any:
     )
 
 
-def _read(file: Path) -> tuple[bytes, int]:
-    """Read a file that starts as a safetensors file does, and find where its header ends."""
-    with open(file, "rb") as stream:
-        start = stream.read(9)
-        header = int.from_bytes(start[:8], "little")
-        if start[8:] != b"{" or header >= 2**32:
-            pickled = start[:2] in (b"PK", b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
-            raise ValueError(
-                f"{file} is a pickle or a zip archive, as torch.save and paddle.save write. "
-                "Loading one can run any code, so convert it to safetensors where it was made."
-                if pickled
-                else f"{file} is {'no safetensors file' if start else 'empty'}. "
-                "Give a file that minigrad.save wrote."
-            )
-        if header > MAX_HEADER_BYTES or file.stat().st_size - 8 - header > MAX_BYTES:
-            raise ValueError(
-                f"{file} is over the limit of {MAX_BYTES >> 30} GiB of tensors and "
-                f"{MAX_HEADER_BYTES >> 20} MiB of header; save it in parts"
-            )
-        stream.seek(0)
-        return stream.read(), 8 + header
+def _read(file: Path | io.BytesIO) -> tuple[bytes, int]:
+    """Read what starts as a safetensors file does, and find where its header ends."""
+    if isinstance(file, Path):
+        with open(file, "rb") as stream:
+            end = _header_end(stream, str(file), file.stat().st_size)
+            return stream.read(), end
+    start, size = file.tell(), file.getbuffer().nbytes
+    if 0 < size <= start:
+        raise ValueError("the BytesIO is at its end; call its seek(0) before load")
+    end = _header_end(file, "the BytesIO", size - start)
+    head = file.read(end)
+    try:  # another checkpoint may follow, so read only as far as this one's last tensor
+        entries = [entry for name, entry in json.loads(head[8:]).items() if name != "__metadata__"]
+        return head + file.read(max([each["data_offsets"][1] for each in entries], default=0)), end
+    except (ValueError, TypeError, LookupError, OverflowError, RecursionError):
+        return head, end  # safetensors says what is wrong with it
+
+
+def _header_end(stream: BinaryIO, name: str, size: int) -> int:
+    """Look at the first bytes, and leave the stream where it was."""
+    start = stream.read(9)
+    stream.seek(-len(start), os.SEEK_CUR)
+    header = int.from_bytes(start[:8], "little")
+    if start[8:] != b"{" or header >= 2**32:
+        pickled = start[:2] in (b"PK", b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
+        raise ValueError(
+            f"{name} is a pickle or a zip archive, as torch.save and paddle.save write. "
+            "Loading one can run any code, so convert it to safetensors where it was made."
+            if pickled
+            else f"{name} is {'no safetensors file' if start else 'empty'}. "
+            "Give a file that minigrad.save wrote."
+        )
+    if header > MAX_HEADER_BYTES or size - 8 - header > MAX_BYTES:
+        raise ValueError(
+            f"{name} is over the limit of {MAX_BYTES >> 30} GiB of tensors and "
+            f"{MAX_HEADER_BYTES >> 20} MiB of header; save it in parts"
+        )
+    return 8 + header
 
 
 def _to_array(name: str, dtype: str, shape: list[int], data: bytes) -> Array:
@@ -207,13 +231,18 @@ def _to_array(name: str, dtype: str, shape: list[int], data: bytes) -> Array:
     return np.frombuffer(data, _DTYPES[dtype]).reshape(shape).copy()
 
 
-def _to_tensor(array: Array) -> Tensor:
+def _widened(array: Array) -> Array:
     dtype = array.dtype if array.dtype in dtypes.SUPPORTED else _WIDER[array.dtype.kind]
-    array = array.astype(dtypes.to_dtype(dtype), casting="safe", copy=False)
-    return wrap(to_device(array, device.get_device()))
+    return array.astype(dtypes.to_dtype(dtype), casting="safe", copy=False)
 
 
-def _unpack(value: Any, arrays: dict[str, Array], depth: int) -> Any:
+def _to_tensor(array: Array) -> Tensor:
+    return wrap(to_device(_widened(array), device.get_device()))
+
+
+def _unpack(
+    value: Any, arrays: dict[str, Array], tensor: Callable[[Array], Any], depth: int
+) -> Any:
     """Undo ``_Packer.pack``. Each array is taken once, so a small file stays small in memory."""
     if depth > MAX_DEPTH:
         raise ValueError(f"it is nested over {MAX_DEPTH} deep")
@@ -222,19 +251,24 @@ def _unpack(value: Any, arrays: dict[str, Array], depth: int) -> Any:
         case None | int() | float() | str():
             return value
         case {"tensor": name}:
-            return _to_tensor(arrays.pop(name))
+            return tensor(arrays.pop(name))
         case {"array": name}:
             return arrays.pop(name)
         case {"list": [*items]}:
-            return [_unpack(item, arrays, depth) for item in items]
+            return [_unpack(item, arrays, tensor, depth) for item in items]
         case {"tuple": [*items]}:
-            return tuple(_unpack(item, arrays, depth) for item in items)
+            return tuple(_unpack(item, arrays, tensor, depth) for item in items)
         case {"dict": [*pairs]}:
-            return {_unpack(k, arrays, depth): _unpack(v, arrays, depth) for k, v in pairs}
+            return {
+                _unpack(k, arrays, tensor, depth): _unpack(v, arrays, tensor, depth)
+                for k, v in pairs
+            }
     raise ValueError("its structure has a part of an unknown kind")
 
 
-def _file(path: Any, usage: str) -> Path:
+def _file(path: Any, usage: str) -> Path | io.BytesIO:
+    if isinstance(path, io.BytesIO):
+        return path
     if not isinstance(path, (str, os.PathLike)):
         raise TypeError(f"the path in {usage} must be a file name, not {type(path).__name__}")
     file = Path(path)

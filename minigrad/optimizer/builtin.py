@@ -5,6 +5,8 @@ import functools
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from minigrad.optimizer.base import Optimizer
 from minigrad.optimizer.groups import Settings, Slot
 from minigrad.optimizer.plan import Batch, Decay, FlatBatch, Grads, Plan
@@ -73,12 +75,15 @@ class BuiltinOptimizer(Optimizer):
             names = list(self._first_state(slot.settings))
             if not state or (self._has_own_update() and "step" not in state):
                 continue
-            shapes = [getattr(state.get(name), "shape", None) for name in names]
+            shapes = [
+                list(state[name].shape)
+                for name in names
+                if isinstance(state.get(name), (Tensor, np.ndarray))
+            ]
             if (
                 type(state.get("step")) is not int
                 or state["step"] < 0
                 or shapes != [slot.param.shape] * len(names)
-                or not all(isinstance(state[name], Tensor) for name in names)
                 or (len(state) != len(names) + 1 and not self._has_own_update())
             ):
                 raise ValueError(
@@ -88,5 +93,9 @@ class BuiltinOptimizer(Optimizer):
                 )
 
     def _restore(self, states: list[dict[str, Any]]) -> None:
+        for slot, state in zip(self._slots, states, strict=True):
+            for name in self._first_state(slot.settings):
+                if isinstance(state.get(name), np.ndarray):  # as load(return_numpy=True) gives
+                    state[name] = Tensor(state[name], slot.param.dtype, slot.param.place)
         super()._restore(states)
         self._kept_plan = Plan()
