@@ -94,6 +94,14 @@ def rmsprop(p: Real, g: Real, s: Real, a: Real, v: Real, settings: Settings) -> 
     return p - v, s, a, v
 
 
+def adadelta(p: Real, g: Real, s: Real, u: Real, settings: Settings) -> tuple[Real, ...]:
+    lr, rho, epsilon = settings
+    s = rho * s + (ONE - rho) * g * g
+    delta = sqrt((u + epsilon) / (s + epsilon)) * g
+    u = rho * u + (ONE - rho) * delta * delta
+    return p - lr * delta, s, u
+
+
 def adam(p: Real, g: Real, m: Real, v: Real, settings: Settings) -> tuple[Real, ...]:
     lr, beta1, beta2, epsilon, unbias1, unbias2 = settings  # unbias = 1 / (1 - beta**t)
     m = beta1 * m + (ONE - beta1) * g
@@ -116,4 +124,4 @@ def adamax(p: Real, g: Real, m: Real, u: Real, settings: Settings) -> tuple[Real
     return p - lr * unbias1 * m / u, m, u
 
 
-RULES = (sgd, momentum, adagrad, rmsprop, adam, amsgrad, adamax)
+RULES = (sgd, momentum, adagrad, rmsprop, adadelta, adam, amsgrad, adamax)

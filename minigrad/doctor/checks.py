@@ -96,6 +96,7 @@ _OPTIMIZERS: dict[str, Callable[..., optimizer.Optimizer]] = {
     "Momentum": partial(optimizer.Momentum, use_nesterov=True),
     "Adagrad": optimizer.Adagrad,
     "RMSProp": partial(optimizer.RMSProp, momentum=0.5, centered=True),
+    "Adadelta": optimizer.Adadelta,
     "Adam": optimizer.Adam,
     "Adam, amsgrad": partial(optimizer.Adam, amsgrad=True),
     "AdamW": optimizer.AdamW,

@@ -4,10 +4,11 @@ from minigrad import _hints
 from minigrad.optimizer import lr
 from minigrad.optimizer.adam import Adam, Adamax, AdamW, DecoupledWeightDecay
 from minigrad.optimizer.base import Optimizer
-from minigrad.optimizer.classic import SGD, Adagrad, Momentum, RMSProp
+from minigrad.optimizer.classic import SGD, Adadelta, Adagrad, Momentum, RMSProp
 
 __all__ = [
     "SGD",
+    "Adadelta",
     "Adagrad",
     "Adam",
     "AdamW",

@@ -217,3 +217,57 @@ class RMSProp(BuiltinOptimizer):
     def _rule(self, settings: Settings, lr: float, t: int) -> Call:
         own = [settings[name] for name in ("rho", "epsilon", "momentum", "centered")]
         return formulas.rmsprop, (lr, *own)
+
+
+class Adadelta(BuiltinOptimizer):
+    r"""Scale each gradient by the size of the recent steps over that of the recent gradients.
+
+    It is from `Zeiler (2012) <https://arxiv.org/abs/1212.5701>`__. The paper has no learning rate,
+    which is :math:`\eta = 1` here. The default is Paddle's, and a thousand times slower.
+
+    .. math::
+
+        \begin{aligned}
+        s &\leftarrow \rho s + (1 - \rho) g^2 \\
+        \delta &= g \sqrt{(u + \epsilon) / (s + \epsilon)} \\
+        u &\leftarrow \rho u + (1 - \rho) \delta^2 \\
+        p &\leftarrow p - \eta \delta
+        \end{aligned}
+
+    Args:
+        learning_rate: The rate :math:`\eta`, or a scheduler that gives it.
+        epsilon: Keeps the divisor above zero, and sets the size of the first steps.
+        rho: How much of the two mean squares is kept at each step, from 0 to below 1.
+        parameters: The tensors to train, or groups of them as in
+            :api:`~minigrad.optimizer.Optimizer`. It must be given.
+        weight_decay: A regularizer, or a number for L2 decay.
+        grad_clip: A limit on the gradients.
+        name: A label, with no effect on training.
+
+    Examples:
+        >>> import minigrad as mg
+        >>> w = mg.to_tensor([1.0, 100.0], stop_gradient=False)
+        >>> optimizer = mg.optimizer.Adadelta(1.0, epsilon=1e-4, rho=0.75, parameters=[w])
+        >>> optimizer.minimize((w * w).sum())
+        >>> w.numpy().round(3)
+        array([ 0.98, 99.98], dtype=float32)
+    """
+
+    def __init__(
+        self,
+        learning_rate: float | LRScheduler = 0.001,
+        epsilon: float = 1e-6,
+        rho: float = 0.95,
+        parameters: Parameters | None = None,
+        weight_decay: WeightDecay | None = None,
+        grad_clip: GradientClip | None = None,
+        name: str | None = None,
+    ) -> None:
+        self._rule_settings = {"epsilon": epsilon, "rho": rho}
+        super().__init__(learning_rate, parameters, weight_decay, grad_clip, name)
+
+    def _first_state(self, settings: Settings) -> dict[str, float]:
+        return {"avg_squared_grad": 0, "avg_squared_update": 0}
+
+    def _rule(self, settings: Settings, lr: float, t: int) -> Call:
+        return formulas.adadelta, (lr, settings["rho"], settings["epsilon"])

@@ -46,6 +46,7 @@ class StepDecay(LRScheduler):
         learning_rate: The first rate :math:`\eta_0`.
         step_size: The number :math:`n` of steps from one cut to the next.
         gamma: What a cut multiplies the rate by.
+        last_epoch: The count starts one above this, to resume a run.
         verbose: Print the rate at each step.
 
     Examples:
@@ -61,11 +62,16 @@ class StepDecay(LRScheduler):
     """
 
     def __init__(
-        self, learning_rate: float, step_size: int, gamma: float = 0.1, *, verbose: bool = False
+        self,
+        learning_rate: float,
+        step_size: int,
+        gamma: float = 0.1,
+        last_epoch: int = -1,
+        verbose: bool = False,
     ) -> None:
         self.step_size = validation.count("step_size", step_size)
         self.gamma = validation.number("gamma", gamma)
-        super().__init__(learning_rate, verbose=verbose)
+        super().__init__(learning_rate, last_epoch, verbose)
 
     def get_lr(self) -> float:
         return self.base_lr * self.gamma ** (self.last_epoch // self.step_size)
@@ -78,6 +84,7 @@ class MultiStepDecay(LRScheduler):
         learning_rate: The first rate :math:`\eta_0`.
         milestones: The counts at which a cut takes effect, in rising order.
         gamma: What a cut multiplies the rate by.
+        last_epoch: The count starts one above this, to resume a run.
         verbose: Print the rate at each step.
 
     Examples:
@@ -97,12 +104,12 @@ class MultiStepDecay(LRScheduler):
         learning_rate: float,
         milestones: Sequence[int],
         gamma: float = 0.1,
-        *,
+        last_epoch: int = -1,
         verbose: bool = False,
     ) -> None:
         self.milestones = _rising("milestones", milestones)
         self.gamma = validation.number("gamma", gamma)
-        super().__init__(learning_rate, verbose=verbose)
+        super().__init__(learning_rate, last_epoch, verbose)
 
     def get_lr(self) -> float:
         return self.base_lr * self.gamma ** bisect.bisect(self.milestones, self.last_epoch)
@@ -111,9 +118,11 @@ class MultiStepDecay(LRScheduler):
 class _GammaDecay(LRScheduler):
     """A schedule with one setting."""
 
-    def __init__(self, learning_rate: float, gamma: float, *, verbose: bool = False) -> None:
+    def __init__(
+        self, learning_rate: float, gamma: float, last_epoch: int = -1, verbose: bool = False
+    ) -> None:
         self.gamma = validation.number("gamma", gamma)
-        super().__init__(learning_rate, verbose=verbose)
+        super().__init__(learning_rate, last_epoch, verbose)
 
 
 class ExponentialDecay(_GammaDecay):
@@ -124,6 +133,7 @@ class ExponentialDecay(_GammaDecay):
     Args:
         learning_rate: The first rate :math:`\eta_0`.
         gamma: The factor, usually just below 1.
+        last_epoch: The count starts one above this, to resume a run.
         verbose: Print the rate at each step.
 
     Examples:
@@ -149,6 +159,7 @@ class NaturalExpDecay(_GammaDecay):
     Args:
         learning_rate: The first rate :math:`\eta_0`.
         gamma: How fast it falls.
+        last_epoch: The count starts one above this, to resume a run.
         verbose: Print the rate at each step.
 
     Examples:
@@ -174,6 +185,7 @@ class InverseTimeDecay(_GammaDecay):
     Args:
         learning_rate: The first rate :math:`\eta_0`.
         gamma: How fast it falls.
+        last_epoch: The count starts one above this, to resume a run.
         verbose: Print the rate at each step.
 
     Examples:
@@ -197,6 +209,7 @@ class PiecewiseDecay(LRScheduler):
     Args:
         boundaries: The counts at which the next value takes over, in rising order.
         values: The rates: one more than there are boundaries.
+        last_epoch: The count starts one above this, to resume a run.
         verbose: Print the rate at each step.
 
     Examples:
@@ -212,7 +225,11 @@ class PiecewiseDecay(LRScheduler):
     """
 
     def __init__(
-        self, boundaries: Sequence[int], values: Sequence[float], *, verbose: bool = False
+        self,
+        boundaries: Sequence[int],
+        values: Sequence[float],
+        last_epoch: int = -1,
+        verbose: bool = False,
     ) -> None:
         self.boundaries = _rising("boundaries", boundaries)
         self.values = [validation.number("each of values", value) for value in values]
@@ -220,7 +237,7 @@ class PiecewiseDecay(LRScheduler):
             raise ValueError(
                 f"{len(boundaries)} boundaries need {len(boundaries) + 1} values, not {len(values)}"
             )
-        super().__init__(self.values[0], verbose=verbose)
+        super().__init__(self.values[0], last_epoch, verbose)
 
     def get_lr(self) -> float:
         return self.values[bisect.bisect(self.boundaries, self.last_epoch)]
@@ -238,6 +255,7 @@ class PolynomialDecay(LRScheduler):
         power: The exponent :math:`k`; 1 gives a line.
         cycle: Past the end, stretch :math:`n` to its next multiple, so that the rate jumps up and
             falls again. Otherwise it stays at ``end_lr``.
+        last_epoch: The count starts one above this, to resume a run.
         verbose: Print the rate at each step.
 
     Examples:
@@ -259,7 +277,7 @@ class PolynomialDecay(LRScheduler):
         end_lr: float = 1e-4,
         power: float = 1.0,
         cycle: bool = False,
-        *,
+        last_epoch: int = -1,
         verbose: bool = False,
     ) -> None:
         self.decay_steps, self.cycle = validation.count("decay_steps", decay_steps), cycle
@@ -267,7 +285,7 @@ class PolynomialDecay(LRScheduler):
             validation.number("end_lr", end_lr),
             validation.number("power", power),
         )
-        super().__init__(learning_rate, verbose=verbose)
+        super().__init__(learning_rate, last_epoch, verbose)
 
     def get_lr(self) -> float:
         t, n = self.last_epoch, self.decay_steps
@@ -287,6 +305,7 @@ class NoamDecay(LRScheduler):
         d_model: The model's width :math:`d`.
         warmup_steps: The count :math:`w` at which the rate is highest.
         learning_rate: The factor :math:`c` on the whole curve.
+        last_epoch: The count starts one above this, to resume a run.
         verbose: Print the rate at each step.
 
     Examples:
@@ -304,11 +323,16 @@ class NoamDecay(LRScheduler):
     """
 
     def __init__(
-        self, d_model: int, warmup_steps: int, learning_rate: float = 1.0, *, verbose: bool = False
+        self,
+        d_model: int,
+        warmup_steps: int,
+        learning_rate: float = 1.0,
+        last_epoch: int = -1,
+        verbose: bool = False,
     ) -> None:
         self.d_model = validation.count("d_model", d_model)
         self.warmup_steps = validation.count("warmup_steps", warmup_steps)
-        super().__init__(learning_rate, verbose=verbose)
+        super().__init__(learning_rate, last_epoch, verbose)
 
     def get_lr(self) -> float:
         t, w = self.last_epoch, self.warmup_steps
@@ -326,6 +350,7 @@ class CosineAnnealingDecay(LRScheduler):
         learning_rate: The first rate :math:`\eta_0`.
         T_max: The count :math:`T` at which the rate is lowest. After it, the rate rises.
         eta_min: The lowest rate.
+        last_epoch: The count starts one above this, to resume a run.
         verbose: Print the rate at each step.
 
     Examples:
@@ -342,13 +367,18 @@ class CosineAnnealingDecay(LRScheduler):
     """
 
     def __init__(
-        self, learning_rate: float, T_max: int, eta_min: float = 0, *, verbose: bool = False
+        self,
+        learning_rate: float,
+        T_max: int,
+        eta_min: float = 0,
+        last_epoch: int = -1,
+        verbose: bool = False,
     ) -> None:
         self.T_max, self.eta_min = (
             validation.count("T_max", T_max),
             validation.number("eta_min", eta_min),
         )
-        super().__init__(learning_rate, verbose=verbose)
+        super().__init__(learning_rate, last_epoch, verbose)
 
     def get_lr(self) -> float:
         height = (1 + math.cos(math.pi * self.last_epoch / self.T_max)) / 2
@@ -363,6 +393,7 @@ class LambdaDecay(LRScheduler):
     Args:
         learning_rate: The first rate :math:`\eta_0`.
         lr_lambda: The function :math:`f`. It is not saved with the state.
+        last_epoch: The count starts one above this, to resume a run.
         verbose: Print the rate at each step.
 
     Examples:
@@ -377,12 +408,16 @@ class LambdaDecay(LRScheduler):
     """
 
     def __init__(
-        self, learning_rate: float, lr_lambda: Callable[[int], float], *, verbose: bool = False
+        self,
+        learning_rate: float,
+        lr_lambda: Callable[[int], float],
+        last_epoch: int = -1,
+        verbose: bool = False,
     ) -> None:
         if not callable(lr_lambda):
             raise TypeError(f"lr_lambda must be a function of the count, not {lr_lambda!r}")
         self.lr_lambda = lr_lambda
-        super().__init__(learning_rate, verbose=verbose)
+        super().__init__(learning_rate, last_epoch, verbose)
 
     def get_lr(self) -> float:
         return self.base_lr * self.lr_lambda(self.last_epoch)

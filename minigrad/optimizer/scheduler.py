@@ -156,6 +156,7 @@ class LinearWarmup(LRScheduler):
         warmup_steps: The length :math:`w` of the line.
         start_lr: The rate :math:`\eta_a` at its start.
         end_lr: The rate :math:`\eta_b` that it heads for.
+        last_epoch: The count starts one above this, to resume a run.
         verbose: Print the rate at each step.
 
     Examples:
@@ -176,7 +177,7 @@ class LinearWarmup(LRScheduler):
         warmup_steps: int,
         start_lr: float,
         end_lr: float,
-        *,
+        last_epoch: int = -1,
         verbose: bool = False,
     ) -> None:
         if isinstance(learning_rate, ReduceOnPlateau):
@@ -186,7 +187,7 @@ class LinearWarmup(LRScheduler):
         self.start_lr = validation.number("start_lr", start_lr)
         self.end_lr = validation.number("end_lr", end_lr)
         base = end_lr if isinstance(learning_rate, LRScheduler) else learning_rate
-        super().__init__(base, verbose=verbose)
+        super().__init__(base, last_epoch, verbose)
 
     def get_lr(self) -> float:
         t = self.last_epoch

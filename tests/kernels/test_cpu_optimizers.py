@@ -15,6 +15,7 @@ CASES = [  # rule, number of state arrays, settings
     (formulas.adagrad, 1, (0.1, 1e-6)),
     (formulas.rmsprop, 3, (0.1, 0.9, 1e-6, 0.5, 0)),
     (formulas.rmsprop, 3, (0.1, 0.9, 1e-6, 0.5, 1)),
+    (formulas.adadelta, 2, (0.1, 0.9, 1e-6)),
     (formulas.adam, 2, ADAM),
     (formulas.amsgrad, 3, ADAM),
     (formulas.adamax, 2, ADAM[:5]),

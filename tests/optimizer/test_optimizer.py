@@ -10,7 +10,18 @@ import pytest
 import minigrad as mg
 from minigrad import nn
 from minigrad.autograd.observer import Observer
-from minigrad.optimizer import SGD, Adagrad, Adam, Adamax, AdamW, Momentum, Optimizer, RMSProp, lr
+from minigrad.optimizer import (
+    SGD,
+    Adadelta,
+    Adagrad,
+    Adam,
+    Adamax,
+    AdamW,
+    Momentum,
+    Optimizer,
+    RMSProp,
+    lr,
+)
 from minigrad.regularizer import L1Decay, L2Decay
 
 
@@ -24,7 +35,7 @@ class HandMomentum(Optimizer):
         param -= lr * grad
 
 
-KINDS = [SGD, Momentum, Adagrad, RMSProp, Adam, AdamW, Adamax, HandMomentum]
+KINDS = [SGD, Momentum, Adagrad, RMSProp, Adadelta, Adam, AdamW, Adamax, HandMomentum]
 
 
 def leaf(values, dtype=None):

@@ -48,7 +48,7 @@ def test_a_training_step_launches_the_same_for_any_length_and_waits_twice():
 
 
 @pytest.mark.parametrize(
-    "name", ["SGD", "Momentum", "Adagrad", "RMSProp", "Adam", "AdamW", "Adamax"]
+    "name", ["SGD", "Momentum", "Adagrad", "RMSProp", "Adadelta", "Adam", "AdamW", "Adamax"]
 )
 def test_an_optimizer_step_is_one_launch_for_each_buffer(name):
     trainer = Trainer(hidden=8)

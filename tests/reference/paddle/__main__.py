@@ -4,7 +4,6 @@ import json
 import sys
 
 import paddle
-
 from tests.reference.paddle import AREAS, FOLDER, cases_of, run
 
 for area in sys.argv[1:] or AREAS:
