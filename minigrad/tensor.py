@@ -22,7 +22,7 @@ from minigrad.autograd.reverse import BackwardStrategy
 from minigrad.ops import assignment, indexing, logic, storage
 from minigrad.ops.arithmetic import floor_divide, negative, remainder
 from minigrad.ops.assignment import in_place
-from minigrad.ops.coercion import TensorLike
+from minigrad.ops.coercion import TensorLike, to_number
 from minigrad_kernels.arrays import Array, device_of, to_device, to_host
 
 # The slots that tie a tensor to this process. Stored pickles may hold the last two names.
@@ -173,6 +173,8 @@ class Tensor(Variable, _hints.Hinted, names="Tensor", methods=True):
     def _read(self) -> np.ndarray[Any, Any]:
         graph_break("reading a tensor's value", self)
         return to_host(self._data)
+
+    _as_setting = to_number
 
     @property
     def _is_shared(self) -> bool:
@@ -391,6 +393,7 @@ class Tensor(Variable, _hints.Hinted, names="Tensor", methods=True):
         return round(float(self), digits)
 
     def __index__(self) -> int:
+        # Shape [1] must fail here, or numpy's array[x] would drop the axis of a batch of one.
         if self.dtype.kind == "f" or self.ndim:
             advice = "; use int(x)" if self._data.size == 1 else ""
             raise TypeError(

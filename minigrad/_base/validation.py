@@ -4,9 +4,17 @@ import math
 import numbers
 from typing import Any
 
+from minigrad._base.variable import is_tensor
+
+
+def plain(name: str, value: Any) -> Any:
+    """Take the number out of a tensor of one element, and leave anything else as it is."""
+    return value._as_setting(name) if is_tensor(value) else value
+
 
 def number(name: str, value: Any, low: float = 0.0, below: float = math.inf) -> float:
     """Give a setting as a Python float, if ``low <= value < below``."""
+    value = plain(name, value)
     if not isinstance(value, numbers.Real) or isinstance(value, bool):
         raise TypeError(f"{name} must be a number, not {type(value).__name__}")
     if not low <= float(value) < below:
@@ -17,20 +25,24 @@ def number(name: str, value: Any, low: float = 0.0, below: float = math.inf) -> 
 
 def count(name: str, value: Any, low: int = 1) -> int:
     """Give a setting as a Python int, if it is a whole number from ``low`` up."""
+    value = plain(name, value)
     if not number(name, value, low).is_integer():
         raise ValueError(f"{name} must be a whole number, not {value}")
     return int(value)
 
 
-def sizes(**named: Any) -> None:
-    """Refuse anything but positive integers. Unlike a count, a size cannot be written 1e3."""
+def sizes(**named: Any) -> list[int]:
+    """Give positive integers as Python ints. Unlike a count, a size cannot be written 1e3."""
+    named = {name: plain(name, size) for name, size in named.items()}
     for name, size in named.items():
         if not isinstance(size, numbers.Integral) or isinstance(size, bool) or int(size) < 1:
             raise ValueError(f"{name} must be a positive integer, not {size!r}")
+    return [int(size) for size in named.values()]
 
 
 def fraction(name: str, value: float) -> float:
     """Give a chance or a share back, if it is from 0 to 1."""
+    value = plain(name, value)
     if not 0 <= value <= 1:
         raise ValueError(f"{name} must be from 0 to 1, not {value}")
     return value

@@ -41,6 +41,8 @@ def to_number(value: Any, what: str, dtype: DType | None = None) -> Any:
             f"{what} is a setting, and this tensor would lose its gradient there. "
             "Pass its item(), or compute with the tensor in ops."
         )
+    if is_tensor(value) and value.size != 1:
+        raise TypeError(f"{what} must be one number, not a tensor of shape {value.shape}")
     if not isinstance(value, (int, float)):
         refuse_trainable_list(value)
         value = (
@@ -58,11 +60,22 @@ def needs_gradient(value: Any) -> bool:
     return is_tensor(value) and value._edge is not None and mode.recording
 
 
+def to_int(value: Any, what: str) -> int:
+    """Read one integer. A tensor of one element will do, whatever its shape."""
+    if type(value) is int:
+        return value
+    try:
+        return operator.index(to_number(value, what) if is_tensor(value) else value)
+    except TypeError:
+        raise TypeError(f"{what} must be an integer, not {value!r}") from None
+
+
 def to_ints(values: Any, what: str) -> tuple[int, ...]:
-    """Read one integer, or a sequence of them."""
+    """Read one integer, or a sequence or a vector of them."""
     try:
         several = isinstance(values, (list, tuple, range)) or np.ndim(values)
-        return tuple(map(operator.index, values if several else [values]))
+        given = values if several else [values]
+        return tuple([n if type(n) is int else to_int(n, what) for n in given])
     except TypeError:
         raise TypeError(f"{what} must be an integer or a list of them, not {values!r}") from None
 
@@ -77,9 +90,11 @@ def to_shape(shape: ShapeLike) -> tuple[int, ...]:
 
 def to_axis(axis: int, ndim: int) -> int:
     """Count an axis from the front."""
-    if not -ndim <= operator.index(axis) < ndim:
+    if type(axis) is not int:
+        axis = to_int(axis, "axis")
+    if not -ndim <= axis < ndim:
         raise ValueError(f"axis {axis} is out of range for {ndim} axes")
-    return int(axis) % ndim
+    return axis % ndim
 
 
 def to_axes(axes: Axes, ndim: int) -> tuple[int, ...]:

@@ -17,6 +17,7 @@ from minigrad.ops.coercion import (
     TensorLike,
     as_tensor,
     needs_gradient,
+    to_int,
     to_number,
     to_shape,
 )
@@ -235,7 +236,7 @@ def linspace(start: float, stop: float, num: int, dtype: DTypeLike | None = None
         share = linspace(0, 1, num, dtype)
         return ((1 - share) * start + share * stop).to(share.dtype)
     ends = to_number(start, "start"), to_number(stop, "stop")
-    return new_tensor(np.linspace(*ends, num), to_dtype(dtype))
+    return new_tensor(np.linspace(*ends, to_int(num, "num")), to_dtype(dtype))
 
 
 def eye(num_rows: int, num_columns: int | None = None, dtype: DTypeLike | None = None) -> Tensor:
@@ -255,4 +256,5 @@ def eye(num_rows: int, num_columns: int | None = None, dtype: DTypeLike | None =
         Tensor([[1., 0.],
                 [0., 1.]])
     """
-    return new_tensor(np.eye(num_rows, num_columns, dtype=to_dtype(dtype)))
+    rows, columns = to_shape([num_rows, num_rows if num_columns is None else num_columns])
+    return new_tensor(np.eye(rows, columns, dtype=to_dtype(dtype)))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -12,7 +11,7 @@ from minigrad._base.variable import is_tensor, new_tensor
 from minigrad.autograd.observer import graph_break
 from minigrad.autograd.op import Gradients, Op
 from minigrad.autograd.operands import common_place
-from minigrad.ops.coercion import TensorLike, as_tensor, to_axis
+from minigrad.ops.coercion import TensorLike, as_tensor, to_axis, to_int
 from minigrad_kernels.arrays import Array, add_at, device_of, library, to_host
 
 if TYPE_CHECKING:
@@ -91,7 +90,7 @@ def split_key(x: Tensor, index: Any) -> tuple[Key, list[Tensor]]:
     for part in index if isinstance(index, tuple) else (index,):
         if isinstance(part, slice):
             bounds = (part.start, part.stop, part.step)
-            key.append(slice(*[n if n is None else operator.index(n) for n in bounds]))
+            key.append(slice(*[n if n is None else to_int(n, "a slice's bound") for n in bounds]))
         elif part is None or part is ... or isinstance(part, (int, np.integer)):
             key.append(part)
         else:

@@ -9,7 +9,7 @@ import numpy as np
 
 from minigrad.autograd import operands
 from minigrad.autograd.primitive import Function, primitive, view
-from minigrad.ops.coercion import TensorLike, as_tensor
+from minigrad.ops.coercion import TensorLike, as_tensor, to_int
 from minigrad.ops.elementwise import where
 from minigrad.ops.shape import with_shape
 from minigrad_kernels import dense
@@ -112,7 +112,7 @@ def dot(x: TensorLike, y: TensorLike) -> Tensor:
 def _on_or_below(x: Tensor, diagonal: int) -> np.ndarray[Any, Any]:
     if x.ndim < 2:
         raise ValueError(f"a triangle needs a matrix, not shape {x.shape}")
-    return np.tri(x.shape[-2], x.shape[-1], diagonal, bool)
+    return np.tri(x.shape[-2], x.shape[-1], to_int(diagonal, "diagonal"), bool)
 
 
 def tril(x: TensorLike, diagonal: int = 0) -> Tensor:

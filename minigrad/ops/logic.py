@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from minigrad.autograd.primitive import elementwise
-from minigrad.ops.coercion import TensorLike
+from minigrad.ops.coercion import TensorLike, to_number
 
 if TYPE_CHECKING:
     from minigrad.tensor import Tensor
@@ -102,4 +102,5 @@ def allclose(
         >>> mg.allclose(mg.to_tensor([0.1]) * 3, mg.to_tensor([0.3]))
         Tensor(True)
     """
+    rtol, atol = to_number(rtol, "rtol"), to_number(atol, "atol")
     return _isclose(x, y, rtol=rtol, atol=atol, equal_nan=equal_nan).all()

@@ -13,7 +13,15 @@ from minigrad.autograd.observer import graph_break
 from minigrad.autograd.op import Op
 from minigrad.device import to_place
 from minigrad.ops.arithmetic import add
-from minigrad.ops.coercion import ShapeLike, TensorLike, as_tensor, to_ints, to_number, to_shape
+from minigrad.ops.coercion import (
+    ShapeLike,
+    TensorLike,
+    as_tensor,
+    to_int,
+    to_ints,
+    to_number,
+    to_shape,
+)
 from minigrad_kernels.arrays import Array, device_of, to_device, to_host
 
 if TYPE_CHECKING:
@@ -57,6 +65,7 @@ def seed(seed: int) -> None:
         Tensor([ True,  True,  True])
     """
     graph_break("seed()")
+    seed = validation.plain("a seed", seed)
     if not isinstance(seed, (int, np.integer)) or seed < 0:
         raise ValueError(f"a seed is an integer from 0 up, not {seed!r}")
     generator.bit_generator.state = np.random.PCG64(seed).state
@@ -273,5 +282,6 @@ def multinomial(x: TensorLike, num_samples: int = 1, replacement: bool = False) 
     x = as_tensor(x)
     if x.ndim not in (1, 2):
         raise ValueError(f"the weights must have shape [C] or [N, C], not {x.shape}")
-    ids: Tensor = _multinomial(x, count=num_samples, replacement=replacement)
+    count = to_int(num_samples, "num_samples")
+    ids: Tensor = _multinomial(x, count=count, replacement=bool(replacement))
     return ids

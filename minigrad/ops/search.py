@@ -9,7 +9,7 @@ import numpy as np
 
 from minigrad._base.dtypes import DTypeLike
 from minigrad.autograd.primitive import primitive, reduce
-from minigrad.ops.coercion import TensorLike, as_tensor, to_axes, to_axis
+from minigrad.ops.coercion import TensorLike, as_tensor, to_axes, to_axis, to_int
 from minigrad.ops.storage import fit
 
 if TYPE_CHECKING:
@@ -118,7 +118,7 @@ def topk(
         (Tensor([9., 4.]), Tensor([1, 2]))
     """
     x = as_tensor(x)
-    axis = to_axis(-1 if axis is None else axis, x.ndim)
+    axis, k = to_axis(-1 if axis is None else axis, x.ndim), to_int(k, "k")
     if not 0 <= k <= x.shape[axis]:
         raise ValueError(f"k must be from 0 to {x.shape[axis]} for shape {x.shape}, not {k}")
     ids = argsort(x, axis, descending=largest)[(slice(None),) * axis + (slice(k),)]
