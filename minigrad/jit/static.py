@@ -5,7 +5,7 @@ import functools
 import inspect
 import warnings
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from types import MethodType
 from typing import Any, NamedTuple
 
@@ -22,6 +22,7 @@ from minigrad.jit.codegen import Module
 from minigrad.jit.function import CompiledFunction
 from minigrad.jit.training import BuildStrategy, CompiledStep, LossFinder, finish_eagerly
 from minigrad.nn.layer import Layer
+from minigrad.static import InputSpec, read_specs
 from minigrad.tensor import Tensor
 from minigrad_kernels import backends
 
@@ -41,6 +42,7 @@ class StaticFunction:
         function: The eager function.
         build_strategy: As for ``to_static``.
         full_graph: As for ``to_static``.
+        input_spec: As for ``to_static``.
 
     Examples:
         >>> import minigrad as mg
@@ -53,11 +55,14 @@ class StaticFunction:
             return [v1]
     """
 
+    _specs: Sequence[InputSpec] = ()
+
     def __init__(
         self,
         function: Callable[..., Any],
         build_strategy: BuildStrategy | None = None,
         full_graph: bool = False,
+        input_spec: Sequence[InputSpec] | None = None,
     ) -> None:
         if not callable(function) or isinstance(function, type):
             raise TypeError(f"to_static takes a function or a Layer object, not {function!r}")
@@ -67,6 +72,7 @@ class StaticFunction:
         self._function, self._strategy, self._full_graph = function, build_strategy, full_graph
         self._name = getattr(function, "__name__", type(function).__name__)
         self._parameters = _parameter_names(function)
+        self._specs = () if input_spec is None else read_specs("input_spec", input_spec)
         self._entries: deque[_Entry] = deque(maxlen=MOST_TRACES)  # the latest used comes first
         self._warned: set[tuple[str, int]] = set()
         self._filled: Any = None  # the key of the last trace, if all it did wrong was fill a cache
@@ -77,6 +83,8 @@ class StaticFunction:
         return self if instance is None else MethodType(self, instance)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if self._specs:
+            self._check_specs(args, kwargs)
         strategy = self._strategy
         optimizer = strategy._optimizer if strategy and mode.recording else None
         training = strategy if optimizer else None
@@ -104,6 +112,19 @@ class StaticFunction:
         if (program := self._entries[0].program) is None:
             raise RuntimeError(f"{self._name} last ran eagerly, as its warning said")
         return program.module
+
+    def _check_specs(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        names = dict(enumerate(self._parameters))
+        for i, spec in enumerate(self._specs, start=names.get(0) == "self"):
+            name = names.get(i, f"argument {i}")
+            x: Any = args[i] if i < len(args) else kwargs.get(name)
+            if not spec._describes(x):
+                is_array = isinstance(x, (Tensor, np.ndarray))
+                given = f"{x.dtype} of shape {list(x.shape)}" if is_array else f"{x!r:.80}"
+                raise ValueError(
+                    f"{name} of {self._name} is {given}, but its input_spec is {spec}. "
+                    "Change one of them; None in a shape allows any size."
+                )
 
     def _use(self, entry: _Entry) -> None:
         self._misses = 0
@@ -202,13 +223,21 @@ def _parameter_names(function: Callable[..., Any]) -> list[str]:
     return [name for name, p in signature.parameters.items() if p.kind <= p.POSITIONAL_OR_KEYWORD]
 
 
-def _static_layer(layer: Layer, strategy: BuildStrategy | None, full_graph: bool) -> Layer:
+def _static_layer(
+    layer: Layer,
+    strategy: BuildStrategy | None,
+    full_graph: bool,
+    specs: Sequence[InputSpec] | None = None,
+) -> Layer:
     """Make a layer that has the very same attributes, and differs only in how it is called."""
-    static = StaticFunction(layer, strategy, full_graph)
+    static = StaticFunction(layer, strategy, full_graph, specs)
     members = {
         "_static": staticmethod(static),
         "__call__": staticmethod(static),
-        "__reduce_ex__": lambda self, protocol: (_static_layer, (layer, strategy, full_graph)),
+        "__reduce_ex__": lambda self, protocol: (
+            _static_layer,
+            (layer, strategy, full_graph, specs),
+        ),
         "__module__": type(layer).__module__,
         "code": property(lambda self: static.code),
     }
@@ -219,6 +248,7 @@ def _static_layer(layer: Layer, strategy: BuildStrategy | None, full_graph: bool
 
 def to_static(
     function: Callable[..., Any] | None = None,
+    input_spec: Sequence[InputSpec] | None = None,
     *,
     build_strategy: BuildStrategy | None = None,
     full_graph: bool = False,
@@ -249,6 +279,8 @@ def to_static(
 
     Args:
         function: A function, a method or a Layer. With None, the result is a decorator.
+        input_spec: An :api:`~minigrad.static.InputSpec` for each of the first arguments. A call
+            that does not fit them is refused. Each shape that fits is still traced on its own.
         build_strategy: With an optimizer set, it makes each call a whole training step.
         full_graph: Raise a RuntimeError in place of running eagerly.
 
@@ -272,7 +304,9 @@ def to_static(
             return [v3]
     """
     if function is None:
-        return functools.partial(to_static, build_strategy=build_strategy, full_graph=full_graph)
+        return functools.partial(
+            to_static, input_spec=input_spec, build_strategy=build_strategy, full_graph=full_graph
+        )
     if isinstance(function, Layer):
-        return _static_layer(function, build_strategy, full_graph)
-    return StaticFunction(function, build_strategy, full_graph)
+        return _static_layer(function, build_strategy, full_graph, input_spec)
+    return StaticFunction(function, build_strategy, full_graph, input_spec)
