@@ -3,6 +3,7 @@
 import collections
 import errno
 import importlib.util
+import io
 import json
 import math
 import os
@@ -352,3 +353,37 @@ def test_a_dtype_that_cannot_be_held_is_named(path):
     write_raw(path, {"q": {"dtype": "F8_E4M3", "shape": [1], "data_offsets": [0, 1]}}, b"\0")
     with pytest.raises(ValueError, match="'q' has the dtype F8_E4M3"):
         mg.load(path)
+
+
+def test_ndarrays_resume_an_optimizer_as_tensors_do(path, device):
+    results = []
+    for return_numpy in False, True:
+        w = mg.to_tensor([1.0, 2.0], stop_gradient=False)
+        first, second = (mg.optimizer.Adadelta(1.0, parameters=[w]) for _ in range(2))
+        first.minimize((w * w).sum())
+        mg.save({"w": [w], "state": first.state_dict()}, path)
+        saved = mg.load(path, return_numpy=return_numpy)
+        assert isinstance(saved["w"][0], np.ndarray) == return_numpy
+        second.set_state_dict(saved["state"])
+        second.step()
+        results.append(w.tolist())
+    assert results[0] == results[1]
+
+
+def test_a_plain_file_gives_ndarrays_too(path):
+    safetensors.numpy.save_file({"w": np.ones(2, "float32")}, path)
+    assert type(mg.load(path, return_numpy=True)["w"]) is np.ndarray
+
+
+def test_a_buffer_gives_its_checkpoints_back_in_turn():
+    buffer = io.BytesIO()
+    for value in {"a": mg.ones([2]), "b": mg.arange(3)}, "no tensor", mg.zeros([1]):
+        mg.save(value, buffer)
+    with pytest.raises(ValueError, match=r"seek\(0\)"):
+        mg.load(buffer)
+    buffer.seek(0)
+    assert mg.load(buffer)["b"].tolist() == [0, 1, 2]
+    assert (mg.load(buffer), mg.load(buffer).tolist()) == ("no tensor", [0])
+    for size in 20, buffer.getvalue().index(b"\x80?"):  # in the header, and in the tensors
+        with pytest.raises(ValueError, match="cut short"):
+            mg.load(io.BytesIO(buffer.getvalue()[:size]))

@@ -102,3 +102,10 @@ def test_a_cut_below_epsilon_is_not_made():
 def test_mistakes_are_explained(make, error, words):
     with pytest.raises(error, match=re.escape(words)):
         make()
+
+
+def test_a_cosine_resumed_by_last_epoch_is_where_it_would_have_been():
+    stepped = lr.CosineAnnealingDecay(1.0, 10, 0.1)
+    for _ in range(5):
+        stepped.step()
+    assert lr.CosineAnnealingDecay(1.0, 10, 0.1, 4)() == stepped() == pytest.approx(0.55)

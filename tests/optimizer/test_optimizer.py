@@ -406,3 +406,24 @@ def test_an_update_that_only_rebinds_its_parameter_is_reported_once():
     assert seen[0].filename == __file__
     optimizer.step()
     HandMomentum(0.0, [w]).step()  # a write that changes nothing is still a write
+
+
+def test_a_tensor_of_one_element_serves_as_a_setting():
+    results = []
+    for number in float, lambda value: mg.to_tensor([value]):
+        w = leaf([1.0, -2.0])
+        rate = lr.LinearWarmup(number(0.5), 1, number(0.25), number(0.5))
+        clip, decay = nn.ClipGradByGlobalNorm(number(2.0)), L2Decay(number(0.25))
+        optimizers = [
+            Adam(rate, number(0.5), number(0.75), number(0.125), [w], decay, clip),
+            AdamW(number(0.5), parameters=[w], weight_decay=number(0.25)),
+            Adadelta(number(2.0), number(0.125), number(0.5), [w], number(0.25)),
+            SGD(
+                lr.PiecewiseDecay([1], [number(0.5)] * 2), [w], None, nn.ClipGradByValue(number(1))
+            ),
+        ]
+        for optimizer in optimizers * 2:
+            optimizer.minimize((w * w).sum())
+            rate.step()
+        results.append((w.tolist(), [type(each.get_lr()) for each in optimizers]))
+    assert results[0] == results[1]
