@@ -23,7 +23,7 @@ def _adaptive_pool(layer: Any, x: Tensor, y: Tensor) -> int:
 # Paddle's counts, so that a course's figures come out the same.
 _COUNTS: dict[str, Callable[[Any, Tensor, Tensor], int]] = {
     "Linear": lambda layer, x, y: y.size * layer.weight.shape[0],
-    **dict.fromkeys(("Conv1D", "Conv2D", "Conv1DTranspose", "Conv2DTranspose"), _convolution),
+    **dict.fromkeys(("Conv1D", "Conv2D", "Conv2DTranspose"), _convolution),
     **dict.fromkeys(("AdaptiveAvgPool1D", "AdaptiveAvgPool2D"), _adaptive_pool),
     **dict.fromkeys(("BatchNorm", "BatchNorm2D"), lambda layer, x, y: 2 * y.size),
     **dict.fromkeys(("AvgPool1D", "AvgPool2D", "LeakyReLU"), lambda layer, x, y: y.size),

@@ -72,6 +72,15 @@ def convolutional(p):
     )
 
 
+def along_a_line(p):
+    return p.nn.Sequential(p.nn.Conv1D(4, 6, 3, groups=2), p.nn.AdaptiveAvgPool1D(3))
+
+
+def transposed(p):
+    up = p.nn.Conv2DTranspose(4, 6, 3, stride=2, groups=2)
+    return p.nn.Sequential(up, p.nn.BatchNorm(6), p.nn.AdaptiveAvgPool2D(2))
+
+
 def in_float32(case):
     """Paddle makes up float32 inputs, whatever its default."""
 
@@ -82,12 +91,12 @@ def in_float32(case):
     return wrapped
 
 
-def flops(p, *args):
+def flops(p, net, *args):
     if p.__name__ != "paddle":
-        return p.flops(convolutional(p), *args)
+        return p.flops(net, *args)
     # Paddle takes int() of its counts, of shape [1], by a route that numpy no longer allows.
     with mock.patch.object(p.Tensor, "__int__", lambda count: int(count.item())):
-        return p.flops(convolutional(p), *args)
+        return p.flops(net, *args)
 
 
 def count_comparisons(layer, inputs, output):
@@ -231,9 +240,11 @@ CASES = {
         lambda p, x: p.summary(two_inputs(p), [(-1, 5), (1, 3)], ["int64", "float32"])
     ),
     "summary, one layer": lambda p, x: p.summary(p.nn.Linear(3, 2), input=x(2, 3).detach()),
-    "flops": in_float32(lambda p, x: flops(p, [2, 2, 11, 11])),
+    "flops": in_float32(lambda p, x: flops(p, convolutional(p), [2, 2, 11, 11])),
+    "flops, one axis": in_float32(lambda p, x: flops(p, along_a_line(p), [2, 4, 12])),
+    "flops, transposed": in_float32(lambda p, x: flops(p, transposed(p), [2, 4, 5, 5])),
     "flops, custom_ops": in_float32(
-        lambda p, x: flops(p, [1, 2, 11, 11], {p.nn.MaxPool2D: count_comparisons})
+        lambda p, x: flops(p, convolutional(p), [1, 2, 11, 11], {p.nn.MaxPool2D: count_comparisons})
     ),
     "fit": fit(),
     "fit, eval_freq": fit(evaluates=True, eval_freq=2, batch_size=[4, 6]),
