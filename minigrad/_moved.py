@@ -10,7 +10,10 @@ MODULES = {
     "minigrad.dtypes": "minigrad._base.dtypes",
     "minigrad.nn.products": "minigrad.nn.mindspore",
 }
-NAMES = {"minigrad.autograd.op.define_op": "minigrad.autograd.checks.custom"}
+NAMES = {
+    "minigrad.autograd.op.define_op": "minigrad.autograd.checks.custom",
+    "minigrad.ops.reduction.norm": "minigrad.ops.norms",
+}
 
 
 def keep_old_paths() -> None:

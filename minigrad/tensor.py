@@ -10,7 +10,7 @@ from typing import Any, cast
 import numpy as np
 
 from minigrad import _hints, device, ops
-from minigrad._base import conversion
+from minigrad._base import conversion, printing
 from minigrad._base.caller import warn
 from minigrad._base.dtypes import DType, DTypeLike, to_dtype
 from minigrad._base.variable import Variable, set_tensor_class, wrap
@@ -19,8 +19,7 @@ from minigrad.autograd.checks.custom import checked_hook
 from minigrad.autograd.graph import Edge, Handle, new_leaf
 from minigrad.autograd.observer import graph_break
 from minigrad.autograd.reverse import BackwardStrategy
-from minigrad.ops import assignment, indexing, logic, storage
-from minigrad.ops.arithmetic import floor_divide, negative, remainder
+from minigrad.ops import arithmetic, assignment, indexing, interop, logic, storage
 from minigrad.ops.assignment import in_place
 from minigrad.ops.coercion import TensorLike, to_number
 from minigrad_kernels.arrays import Array, device_of, to_device, to_host
@@ -124,9 +123,9 @@ class Tensor(Variable, _hints.Hinted, names="Tensor", methods=True):
         """Tell whether the elements lie in memory in row order, with no gaps."""
         return bool(self._data.flags.c_contiguous)
 
-    def numel(self) -> Tensor:
-        """Count the elements, as an int64 Tensor."""
-        return Tensor(self._data.size, place=self.place)
+    def dim(self) -> int:
+        """Give the number of axes, as ``ndim`` does."""
+        return self.ndim
 
     # Its values
 
@@ -313,7 +312,7 @@ class Tensor(Variable, _hints.Hinted, names="Tensor", methods=True):
 
     # Ops as methods
 
-    detach, clone, to, cpu = storage.detach, storage.clone, storage.to, storage.cpu
+    detach, clone, to, cpu = storage.detach, ops.clone, storage.to, storage.cpu
     add, subtract, multiply, divide, pow = ops.add, ops.subtract, ops.multiply, ops.divide, ops.pow
     exp, log, sqrt, rsqrt, square = ops.exp, ops.log, ops.sqrt, ops.rsqrt, ops.square
     abs, sign, sin, cos, tanh, erf = ops.abs, ops.sign, ops.sin, ops.cos, ops.tanh, ops.erf
@@ -328,6 +327,21 @@ class Tensor(Variable, _hints.Hinted, names="Tensor", methods=True):
     expand, broadcast_to, multinomial = ops.expand, ops.broadcast_to, ops.multinomial
     gather, take_along_axis = ops.gather, ops.take_along_axis
     allclose, equal, isnan, isfinite = ops.allclose, ops.equal, ops.isnan, ops.isfinite
+    floor_divide, remainder, mod, floor_mod = ops.floor_divide, ops.remainder, ops.mod, ops.mod
+    neg, reciprocal, floor, ceil, round = ops.neg, ops.reciprocal, ops.floor, ops.ceil, ops.round
+    log2, log10, log1p, tan, sinh = ops.log2, ops.log10, ops.log1p, ops.tan, ops.sinh
+    cosh, prod, dist, sort, nonzero = ops.cosh, ops.prod, ops.dist, ops.sort, ops.nonzero
+    mm, mv, outer, inverse, diag, t = ops.mm, ops.mv, ops.outer, ops.inverse, ops.diag, ops.t
+    chunk, unstack, unbind, roll, slice = ops.chunk, ops.unstack, ops.unbind, ops.roll, ops.slice
+    expand_as, repeat_interleave, numel = ops.expand_as, ops.repeat_interleave, ops.numel
+    index_select, masked_select, is_tensor = ops.index_select, ops.masked_select, ops.is_tensor
+    put_along_axis, softmax, cuda = ops.put_along_axis, interop.softmax, storage.cuda
+    not_equal, equal_all, isclose, isinf = ops.not_equal, ops.equal_all, ops.isclose, ops.isinf
+    less, less_than, less_equal = ops.less, ops.less_than, ops.less_equal
+    greater_than, greater_equal = ops.greater_than, ops.greater_equal
+    logical_and, logical_or = ops.logical_and, ops.logical_or
+    logical_xor, logical_not = ops.logical_xor, ops.logical_not
+    fill_, zero_, reshape_ = assignment.fill_, assignment.zero_, ops.reshape_
 
     @property
     def T(self) -> Tensor:
@@ -340,26 +354,25 @@ class Tensor(Variable, _hints.Hinted, names="Tensor", methods=True):
     __sub__, __rsub__ = ops.subtract, _reflected(ops.subtract)
     __mul__, __rmul__ = ops.multiply, _reflected(ops.multiply)
     __truediv__, __rtruediv__ = ops.divide, _reflected(ops.divide)
-    __floordiv__, __rfloordiv__ = floor_divide, _reflected(floor_divide)
-    __mod__, __rmod__ = remainder, _reflected(remainder)
+    __floordiv__, __rfloordiv__ = ops.floor_divide, _reflected(ops.floor_divide)
+    __mod__, __rmod__ = ops.remainder, _reflected(ops.remainder)
     __pow__, __rpow__ = ops.pow, _reflected(ops.pow)
     __matmul__, __rmatmul__ = ops.matmul, _reflected(ops.matmul)
-    __neg__, __abs__, __invert__ = negative, ops.abs, logic.logical_not
+    __neg__, __abs__, __invert__ = arithmetic.negative, ops.abs, logic.bitwise_not
     __iadd__, __isub__ = in_place(ops.add), in_place(ops.subtract)
     __imul__, __itruediv__ = in_place(ops.multiply), in_place(ops.divide)
-    __ipow__, __imod__ = in_place(ops.pow), in_place(remainder)
-    __ifloordiv__, __imatmul__ = in_place(floor_divide), in_place(ops.matmul)
-    __iand__, __ior__, __ixor__ = map(
-        in_place, (logic.logical_and, logic.logical_or, logic.logical_xor)
-    )
-    __lt__, __le__ = logic.less, logic.less_equal
-    __gt__, __ge__ = logic.greater, logic.greater_equal
-    __and__ = __rand__ = logic.logical_and
-    __or__ = __ror__ = logic.logical_or
-    __xor__ = __rxor__ = logic.logical_xor
+    __ipow__, __imod__ = in_place(ops.pow), in_place(ops.remainder)
+    __ifloordiv__, __imatmul__ = in_place(ops.floor_divide), in_place(ops.matmul)
+    __iand__, __ior__ = in_place(logic.bitwise_and), in_place(logic.bitwise_or)
+    __ixor__ = in_place(logic.bitwise_xor)
+    __lt__, __le__, __gt__, __ge__ = logic.lt, logic.le, logic.gt, logic.ge
+    __and__ = __rand__ = logic.bitwise_and
+    __or__ = __ror__ = logic.bitwise_or
+    __xor__ = __rxor__ = logic.bitwise_xor
     __getitem__, __setitem__ = indexing.getitem, assignment.setitem
     __hash__ = object.__hash__
     __array_ufunc__ = None  # so that `ndarray * tensor` comes to __rmul__
+    __array_function__ = interop.array_function
 
     def __pos__(self) -> Tensor:
         return self.clone()
@@ -408,11 +421,11 @@ class Tensor(Variable, _hints.Hinted, names="Tensor", methods=True):
         return array
 
     def __format__(self, spec: str) -> str:
-        return format(self.item(), spec) if spec else repr(self)
+        return format(self.item(), spec) if spec or not self.ndim else repr(self)
 
     def __repr__(self) -> str:
         graph_break("printing a tensor")
-        return conversion.describe(to_host(self._data), self.place, self.stop_gradient, "Tensor")
+        return printing.describe(to_host(self._data), self.place, self.stop_gradient, "Tensor")
 
     def __copy__(self) -> Tensor:
         return copy.deepcopy(self)

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import minigrad
+from minigrad._base import printing
 from minigrad_kernels import arrays, backends
 from tests.support import array_calls, launches
 from tests.support.needs import require
@@ -103,6 +104,7 @@ def _clean_state():
     minigrad.set_default_dtype("float32")
     minigrad.set_grad_enabled(True)
     minigrad.seed(0)
+    printing.options.clear()
     yield
     if "matplotlib.pyplot" in sys.modules:
         sys.modules["matplotlib.pyplot"].close("all")

@@ -28,7 +28,7 @@ import minigrad as mg
         ("from minigrad.nn.utils.rnn import pad_sequence", ImportError, "sequence_length="),
         ("mg.cuda.jit", AttributeError, "from numba import cuda"),
         ("mg.autograd.PyLayerContext().saved_tensors", AttributeError, "ctx.saved_tensor()"),
-        ("mg.ones([1, 2, 3]).transpose(-2, -1)", TypeError, "order of all the axes"),
+        ("mg.ones([1, 2, 3]).transpose(2, 0, 1)", TypeError, "order of all the axes"),
         ("mg.randint(10, (2,))", TypeError, "randint(0, 10, [2])"),
         ("'ab'[mg.to_tensor([[1]])]", TypeError, "use int(x)"),
         ("mg.io.TensorDataset([1], [2])", TypeError, "TensorDataset([x, y])"),

@@ -1,4 +1,4 @@
-"""Read Python data as an array, and show an array as text."""
+"""Read Python data as an array."""
 
 import sys
 from collections import deque
@@ -71,20 +71,6 @@ def _refuse_masks(data: Any) -> None:
             "a tensor has no mask, so the masked elements would count. Choose a value for them, "
             "with array.filled(value)."
         )
-
-
-def describe(array: np.ndarray[Any, Any], place: str, stop_gradient: bool, name: str) -> str:
-    """Show the values, and whatever else is unusual."""
-    parts = [np.array2string(array, separator=", ", prefix=f"{name}(")]
-    if array.size == 0 and array.ndim > 1:
-        parts.append(f"shape={list(array.shape)}")
-    if array.dtype not in (dtypes.float32, dtypes.int64, dtypes.bool_):
-        parts.append(f"dtype={array.dtype}")
-    if place != "cpu":
-        parts.append(f"place={place!r}")
-    if not stop_gradient:
-        parts.append("stop_gradient=False")
-    return f"{name}({', '.join(parts)})"
 
 
 class Shape(list[int]):

@@ -1,4 +1,4 @@
-"""The six element types, and the default one."""
+"""The eight element types, and the default one."""
 
 from typing import Any, TypeAlias
 
@@ -9,8 +9,9 @@ DTypeLike: TypeAlias = str | DType | type
 
 float32, float64 = np.dtype("float32"), np.dtype("float64")
 int32, int64, uint8 = np.dtype("int32"), np.dtype("int64"), np.dtype("uint8")
+int8, int16 = np.dtype("int8"), np.dtype("int16")
 bool_ = np.dtype("bool")
-SUPPORTED = (float32, float64, int32, int64, uint8, bool_)
+SUPPORTED = (float32, float64, int8, int16, int32, int64, uint8, bool_)
 
 _default: DType = float32
 

@@ -42,10 +42,10 @@ def sizes(**named: Any) -> list[int]:
 
 def fraction(name: str, value: float) -> float:
     """Give a chance or a share back, if it is from 0 to 1."""
-    value = plain(name, value)
-    if not 0 <= value <= 1:
-        raise ValueError(f"{name} must be from 0 to 1, not {value}")
-    return value
+    share: float = plain(name, value)
+    if not 0 <= share <= 1:
+        raise ValueError(f"{name} must be from 0 to 1, not {share}")
+    return share
 
 
 def in_order(low_name: str, low: float, high_name: str, high: float) -> None:

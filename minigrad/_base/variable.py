@@ -51,7 +51,19 @@ def set_tensor_class(cls: type[Tensor]) -> None:
 
 
 def is_tensor(x: object) -> TypeIs[Tensor]:
-    """Tell whether something is a Tensor."""
+    """Tell whether something is a Tensor.
+
+    Args:
+        x: Anything.
+
+    Returns:
+        True for tensors and parameters.
+
+    Examples:
+        >>> import minigrad as mg
+        >>> mg.is_tensor(mg.ones([2])), mg.is_tensor([1.0, 1.0])
+        (True, False)
+    """
     return isinstance(x, Variable)
 
 

@@ -75,13 +75,13 @@ _scale = elementwise(
     lambda g, y, x, factor, bias: g,
     reads=["factor", "x", ""],
 )
-floor_divide = elementwise(
+_floor_divide = elementwise(
     "floor_divide",
     operator.floordiv,
     lambda g, y, a, b: zeros_like(g),
     lambda g, y, a, b: zeros_like(g),
 )
-remainder = elementwise(
+_remainder = elementwise(
     "remainder",
     operator.mod,
     lambda g, y, a, b: g,
@@ -233,3 +233,76 @@ def add_n(inputs: Tensors) -> Tensor:
 
 
 sums = add_n
+
+
+def floor_divide(x: TensorLike, y: TensorLike) -> Tensor:
+    """Divide element by element, and round down: ``x // y``.
+
+    Args:
+        x: Any shape.
+        y: Broadcasts against ``x``.
+
+    Returns:
+        The whole quotients.
+
+    Examples:
+        >>> import minigrad as mg
+        >>> mg.floor_divide(mg.to_tensor([7, -7]), 2)
+        Tensor([ 3, -4])
+    """
+    return _floor_divide(x, y)
+
+
+def remainder(x: TensorLike, y: TensorLike) -> Tensor:
+    """Give what a division leaves over: ``x % y``. Its other names are ``mod`` and ``floor_mod``.
+
+    Args:
+        x: Any shape.
+        y: Broadcasts against ``x``.
+
+    Returns:
+        The remainders, with the sign of ``y``.
+
+    Examples:
+        >>> import minigrad as mg
+        >>> mg.remainder(mg.to_tensor([7, -7]), 3)
+        Tensor([1, 2])
+    """
+    return _remainder(x, y)
+
+
+mod = floor_mod = remainder
+
+
+def neg(x: TensorLike) -> Tensor:
+    """Change the sign of each element: ``-x``.
+
+    Args:
+        x: Any shape.
+
+    Returns:
+        The shape and dtype of ``x``.
+
+    Examples:
+        >>> import minigrad as mg
+        >>> mg.neg(mg.to_tensor([1.0, -2.0]))
+        Tensor([-1.,  2.])
+    """
+    return negative(x)
+
+
+def reciprocal(x: TensorLike) -> Tensor:
+    """Compute :math:`1 / x` for each element.
+
+    Args:
+        x: Any shape.
+
+    Returns:
+        Floats, in the shape of ``x``.
+
+    Examples:
+        >>> import minigrad as mg
+        >>> mg.reciprocal(mg.to_tensor([2.0, 4.0]))
+        Tensor([0.5 , 0.25])
+    """
+    return _divide(1, x)

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import functools
 import operator
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 
 from minigrad._base.conversion import exactly, to_array
 from minigrad._base.dtypes import DType
 from minigrad._base.variable import is_tensor
+from minigrad._hints.advice import _explained
 from minigrad.autograd.mode import mode
 from minigrad.autograd.operands import convert, refuse_trainable_list
 
@@ -21,6 +23,7 @@ TensorLike: TypeAlias = "Tensor | np.ndarray[Any, Any] | np.generic | float | Se
 Tensors: TypeAlias = "Tensor | Sequence[Tensor]"
 ShapeLike: TypeAlias = int | Sequence[int]
 Axes: TypeAlias = int | Sequence[int] | None
+Maker = TypeVar("Maker", bound=Callable[..., Any])
 
 
 def as_tensor(x: TensorLike) -> Tensor:
@@ -86,6 +89,19 @@ def to_shape(shape: ShapeLike) -> tuple[int, ...]:
     if any(size < 0 for size in sizes):
         raise ValueError(f"sizes cannot be negative, but the shape is {list(sizes)}")
     return sizes
+
+
+def sizes_one_by_one(make: Maker) -> Maker:
+    """Let ``zeros(2, 3)`` mean ``zeros([2, 3])``, although the second argument is the dtype."""
+    explained = _explained(make)
+
+    @functools.wraps(make)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        if len(args) > 1 and (isinstance(args[1], (int, np.integer)) or is_tensor(args[1])):
+            args = (args,)
+        return explained(*args, **kwargs)
+
+    return cast(Maker, call)
 
 
 def to_axis(axis: int, ndim: int) -> int:

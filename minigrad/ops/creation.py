@@ -17,6 +17,7 @@ from minigrad.ops.coercion import (
     TensorLike,
     as_tensor,
     needs_gradient,
+    sizes_one_by_one,
     to_int,
     to_number,
     to_shape,
@@ -86,6 +87,7 @@ def full(shape: ShapeLike, fill_value: float, dtype: DTypeLike | None = None) ->
     return filled(to_shape(shape), fill_value, dtype, to_place(None))
 
 
+@sizes_one_by_one
 def zeros(shape: ShapeLike, dtype: DTypeLike | None = None) -> Tensor:
     """Make a tensor of zeros.
 
@@ -105,6 +107,7 @@ def zeros(shape: ShapeLike, dtype: DTypeLike | None = None) -> Tensor:
     return filled(to_shape(shape), 0, dtype, to_place(None))
 
 
+@sizes_one_by_one
 def ones(shape: ShapeLike, dtype: DTypeLike | None = None) -> Tensor:
     """Make a tensor of ones.
 
@@ -258,3 +261,40 @@ def eye(num_rows: int, num_columns: int | None = None, dtype: DTypeLike | None =
     """
     rows, columns = to_shape([num_rows, num_rows if num_columns is None else num_columns])
     return new_tensor(np.eye(rows, columns, dtype=to_dtype(dtype)))
+
+
+@sizes_one_by_one
+def empty(shape: ShapeLike, dtype: DTypeLike | None = None) -> Tensor:
+    """Make a tensor that is to be filled later. It starts as zeros, which Paddle does not promise.
+
+    Args:
+        shape: The size of each axis.
+        dtype: The element type; None is the default float dtype.
+
+    Returns:
+        A new tensor.
+
+    Examples:
+        >>> import minigrad as mg
+        >>> mg.empty([2, 3]).shape
+        [2, 3]
+    """
+    return zeros(shape, dtype)
+
+
+def empty_like(x: TensorLike, dtype: DTypeLike | None = None) -> Tensor:
+    """Make what :api:`minigrad.empty` does, with the shape and device of another tensor.
+
+    Args:
+        x: The model.
+        dtype: The element type, if not that of ``x``.
+
+    Returns:
+        A new tensor.
+
+    Examples:
+        >>> import minigrad as mg
+        >>> mg.empty_like(mg.ones([2, 3])).shape
+        [2, 3]
+    """
+    return zeros_like(x, dtype)

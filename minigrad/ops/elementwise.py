@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
@@ -299,7 +299,13 @@ def minimum(x: TensorLike, y: TensorLike) -> Tensor:
     return _minimum(x, y)
 
 
-def where(condition: TensorLike, x: TensorLike, y: TensorLike) -> Tensor:
+@overload
+def where(condition: TensorLike) -> tuple[Tensor, ...]: ...
+@overload
+def where(condition: TensorLike, x: TensorLike, y: TensorLike) -> Tensor: ...
+def where(
+    condition: TensorLike, x: TensorLike | None = None, y: TensorLike | None = None
+) -> Tensor | tuple[Tensor, ...]:
     """Choose each element from one of two tensors.
 
     Both sides are computed, and the side not chosen gets a gradient of 0. If its slope is infinite
@@ -311,7 +317,8 @@ def where(condition: TensorLike, x: TensorLike, y: TensorLike) -> Tensor:
         y: The values where it is false.
 
     Returns:
-        The chosen values.
+        The chosen values. Without ``x`` and ``y``, the positions where the condition is true, as
+        one vector for each axis.
 
     Examples:
         >>> import minigrad as mg
@@ -319,6 +326,10 @@ def where(condition: TensorLike, x: TensorLike, y: TensorLike) -> Tensor:
         >>> mg.where(x > 0, x, 0.0)
         Tensor([0., 4.])
     """
+    if x is None or y is None:
+        if x is not y:
+            raise ValueError("where takes both x and y, to choose, or neither, to find positions")
+        return as_tensor(condition).nonzero(as_tuple=True)
     dtype = getattr(condition, "dtype", None)
     if dtype is not None and dtype.kind != "b":
         raise TypeError(f"a mask must be bool, not {dtype}; compare first, as in `mask > 0`")
@@ -329,7 +340,7 @@ def where(condition: TensorLike, x: TensorLike, y: TensorLike) -> Tensor:
 
 def _wide_enough(x: Any, other: Any) -> Any:
     """Widen integers that could not hold the number on the other side. numpy would wrap it."""
-    if isinstance(other, (int, np.integer)) and getattr(x, "dtype", None) in ("uint8", "int32"):
+    if isinstance(other, (int, np.integer)) and hasattr(x, "dtype") and x.dtype.kind in "iu":
         limits = np.iinfo(x.dtype)
         return x if limits.min <= other <= limits.max else x.astype("int64")
     return x

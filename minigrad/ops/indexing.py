@@ -44,11 +44,19 @@ def store(x: Array, value: Array, *ids: Array, key: Key) -> None:
     """Do ``x[key] = value`` on arrays."""
     whole = whole_key(x.shape, ids, key)
     try:
-        x[whole] = value
+        x[whole] = _without_leading_ones(value)
     except ValueError:
         raise ValueError(
             f"cannot put shape {list(value.shape)} into a selection of shape {list(x[whole].shape)}"
         ) from None
+
+
+def _without_leading_ones(value: Array) -> Array:
+    """They broadcast to anything, but numpy refuses them for one element and for a mask."""
+    shape = value.shape
+    while shape[:1] == (1,):
+        shape = shape[1:]
+    return value if shape == value.shape else value.reshape(shape)
 
 
 def _scatter(values: Array, *ids: Array, key: Key, shape: tuple[int, ...]) -> Array:
@@ -63,7 +71,7 @@ def _scatter(values: Array, *ids: Array, key: Key, shape: tuple[int, ...]) -> Ar
 
 def _index_back(grads: Gradients, _: Any, inputs: list[Tensor], needed: Any, key: Key) -> Gradients:
     x, *ids = inputs
-    return [_scatter_add(grads[0], *ids, key=key, shape=x._data.shape), *[None] * len(ids)]
+    return [scatter_add(grads[0], *ids, key=key, shape=x._data.shape), *[None] * len(ids)]
 
 
 def _scatter_back(
@@ -80,7 +88,7 @@ index = Op(
     kind="view",
     reads={},
 )
-_scatter_add = Op("scatter_add", _scatter, _scatter_back, reads={})
+scatter_add = Op("scatter_add", _scatter, _scatter_back, reads={})
 
 
 def split_key(x: Tensor, index: Any) -> tuple[Key, list[Tensor]]:
@@ -155,13 +163,16 @@ def gather(x: TensorLike, index: TensorLike, axis: int | None = None) -> Tensor:
     return x[(slice(None),) * to_axis(axis or 0, x.ndim) + (ids.flatten() if ids.ndim else ids,)]
 
 
-def take_along_axis(arr: TensorLike, indices: TensorLike, axis: int) -> Tensor:
+def take_along_axis(
+    arr: TensorLike, indices: TensorLike, axis: int, broadcast: bool = True
+) -> Tensor:
     """Pick elements along an axis, with other positions for each row.
 
     Args:
         arr: Any shape.
-        indices: Integers, with as many axes as ``arr``. The other axes broadcast.
+        indices: Integers, with as many axes as ``arr``.
         axis: The axis to pick along.
+        broadcast: Broadcast the other axes. With False, the result has the shape of ``indices``.
 
     Returns:
         A copy of the elements.
@@ -176,6 +187,54 @@ def take_along_axis(arr: TensorLike, indices: TensorLike, axis: int) -> Tensor:
     ids, axis = _positions(x, indices), to_axis(axis, x.ndim)
     if ids.ndim != x.ndim:
         raise ValueError(f"indices of shape {ids.shape} need as many axes as shape {x.shape}")
-    key: list[Any] = list(np.indices(x.shape, sparse=True))  # every position, on each other axis
+    sizes = list(x.shape if broadcast else ids.shape)
+    sizes[axis] = 0
+    key: list[Any] = list(np.indices(sizes, sparse=True))  # every position, on each other axis
     key[axis] = ids
     return x[tuple(key)]
+
+
+def index_select(x: TensorLike, index: TensorLike, axis: int = 0) -> Tensor:
+    """Pick whole slices along an axis, as :api:`minigrad.gather` does.
+
+    Args:
+        x: One axis or more.
+        index: A vector of positions. They may repeat.
+        axis: The axis to pick along.
+
+    Returns:
+        A copy of the slices.
+
+    Examples:
+        >>> import minigrad as mg
+        >>> mg.index_select(mg.to_tensor([[1, 2, 3], [4, 5, 6]]), mg.to_tensor([2, 0]), axis=1)
+        Tensor([[3, 1],
+                [6, 4]])
+    """
+    x = as_tensor(x)
+    ids = _positions(x, index)
+    if ids.shape[1:] not in ([], [1]):
+        raise ValueError(f"index_select takes a vector of positions, not shape {ids.shape}")
+    return gather(x, ids.flatten(), axis)
+
+
+def masked_select(x: TensorLike, mask: TensorLike) -> Tensor:
+    """Pick the elements where a mask is true. Like ``x[mask]``, it is a graph break.
+
+    Args:
+        x: Any shape.
+        mask: Booleans that broadcast against ``x``.
+
+    Returns:
+        A vector.
+
+    Examples:
+        >>> import minigrad as mg
+        >>> x = mg.to_tensor([[1, 5], [7, 2]])
+        >>> mg.masked_select(x, x > 2)
+        Tensor([5, 7])
+    """
+    x = as_tensor(x)
+    chosen = _index_tensor(x, mask)
+    x = chosen.where(x, x)  # checks the mask, and broadcasts
+    return x[chosen.broadcast_to(x.shape)]

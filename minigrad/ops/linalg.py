@@ -9,13 +9,27 @@ import numpy as np
 
 from minigrad.autograd import operands
 from minigrad.autograd.primitive import Function, primitive, view
+from minigrad.ops.arithmetic import negative
 from minigrad.ops.coercion import TensorLike, as_tensor, to_int
 from minigrad.ops.elementwise import where
-from minigrad.ops.shape import with_shape
+from minigrad.ops.shape import pad, with_shape
 from minigrad_kernels import dense
+from minigrad_kernels.arrays import Array, device_of, to_device, to_host
 
 if TYPE_CHECKING:
     from minigrad.tensor import Tensor
+
+
+def _invert(x: Array) -> Array:
+    """Invert on the CPU, since a GPU's solver does not report a singular matrix."""
+    try:
+        return to_device(np.linalg.inv(to_host(x)), device_of(x))
+    except np.linalg.LinAlgError:
+        raise ValueError(
+            "the matrix is singular, so it has no inverse: some of its rows depend on the others. "
+            "Remove those, or add a small multiple of eye(n)."
+        ) from None
+
 
 _swap: Function = view("swap_last_axes", lambda x: x.swapaxes(-1, -2), lambda g, y, x: _swap(g))
 _matmul: Function = primitive(
@@ -25,6 +39,14 @@ _matmul: Function = primitive(
     lambda g, y, a, b: _matmul(_swap(a), g),
     kind="matmul",
     reads=["b", "a"],
+)
+_inverse: Function = primitive(
+    "inverse",
+    _invert,
+    lambda g, y, x: negative(_matmul(_matmul(_swap(y), g), _swap(y))),
+    kind="opaque",
+    reads="y",
+    floating=True,
 )
 
 
@@ -153,3 +175,113 @@ def triu(x: TensorLike, diagonal: int = 0) -> Tensor:
     """
     x = as_tensor(x)
     return where(_on_or_below(x, diagonal - 1), False, x)
+
+
+def mm(input: TensorLike, mat2: TensorLike) -> Tensor:
+    """Multiply matrices, as :api:`minigrad.matmul` does.
+
+    Args:
+        input: ``[..., M, K]``.
+        mat2: ``[..., K, N]``.
+
+    Returns:
+        ``[..., M, N]``.
+
+    Examples:
+        >>> import minigrad as mg
+        >>> mg.mm(mg.ones([1, 3]), mg.ones([3, 2]))
+        Tensor([[3., 3.]])
+    """
+    return matmul(input, mat2)
+
+
+def mv(x: TensorLike, vec: TensorLike) -> Tensor:
+    """Multiply a matrix by a vector.
+
+    Args:
+        x: ``[M, K]``.
+        vec: ``[K]``.
+
+    Returns:
+        ``[M]``.
+
+    Examples:
+        >>> import minigrad as mg
+        >>> mg.mv(mg.ones([2, 3]), mg.to_tensor([1.0, 2.0, 3.0]))
+        Tensor([6., 6.])
+    """
+    a, b = map(as_tensor, operands.align(x, vec))
+    if a.ndim != 2 or b.ndim != 1:
+        raise ValueError(f"mv needs shapes [M, K] and [K], not {a.shape} and {b.shape}; see matmul")
+    return matmul(a, b)
+
+
+def outer(x: TensorLike, y: TensorLike) -> Tensor:
+    """Multiply each element of one vector by each of another.
+
+    Args:
+        x: M elements, in any shape.
+        y: N elements, in any shape.
+
+    Returns:
+        ``[M, N]``.
+
+    Examples:
+        >>> import minigrad as mg
+        >>> mg.outer(mg.to_tensor([1, 2]), mg.to_tensor([10, 20]))
+        Tensor([[10, 20],
+                [20, 40]])
+    """
+    a, b = map(as_tensor, operands.align(x, y))
+    return a.flatten().unsqueeze(1) * b.flatten()
+
+
+def inverse(x: TensorLike) -> Tensor:
+    """Invert a matrix, or each of a stack. ``linalg.inv`` is another name for it.
+
+    The work is done on the CPU. A singular matrix is a ValueError.
+
+    Args:
+        x: ``[..., N, N]``.
+
+    Returns:
+        Floats, in the shape of ``x``.
+
+    Examples:
+        >>> import minigrad as mg
+        >>> mg.inverse(mg.to_tensor([[2.0, 0.0], [0.0, 4.0]]))
+        Tensor([[0.5 , 0.  ],
+                [0.  , 0.25]])
+    """
+    x = as_tensor(x)
+    if x.ndim < 2 or x.shape[-1] != x.shape[-2]:
+        raise ValueError(f"only square matrices, [..., N, N], have an inverse, not shape {x.shape}")
+    return _inverse(x)
+
+
+def diag(x: TensorLike, offset: int = 0, padding_value: float = 0) -> Tensor:
+    """Lay a vector along the diagonal of a matrix, or pick the diagonal of a matrix.
+
+    Args:
+        x: A vector or a matrix.
+        offset: Which diagonal: 0 is the main one, and 1 the one above it.
+        padding_value: What the rest of a new matrix holds.
+
+    Returns:
+        A square matrix for a vector, and a vector for a matrix.
+
+    Examples:
+        >>> import minigrad as mg
+        >>> mg.diag(mg.to_tensor([1, 2]))
+        Tensor([[1, 0],
+                [0, 2]])
+    """
+    x, offset = as_tensor(x), to_int(offset, "offset")
+    if x.ndim == 2:
+        rows = np.arange(max(-offset, 0), min(x.shape[0], x.shape[1] - offset))
+        return x[rows, rows + offset]
+    if x.ndim != 1:
+        raise ValueError(f"diag takes a vector or a matrix, not shape {x.shape}")
+    column = pad(x, margins=((max(-offset, 0), max(offset, 0)),), value=0).unsqueeze(1)
+    off_diagonal = ~np.eye(len(column), k=offset, dtype=bool)
+    return column.masked_fill(off_diagonal, padding_value)

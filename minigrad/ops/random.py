@@ -16,12 +16,15 @@ from minigrad.ops.arithmetic import add
 from minigrad.ops.coercion import (
     ShapeLike,
     TensorLike,
+    as_floats,
     as_tensor,
+    sizes_one_by_one,
     to_int,
     to_ints,
     to_number,
     to_shape,
 )
+from minigrad.ops.creation import full_like
 from minigrad_kernels.arrays import Array, device_of, to_device, to_host
 
 if TYPE_CHECKING:
@@ -46,6 +49,17 @@ def _choose(weights: Array, count: int, replacement: bool) -> Array:
     return to_device(ids, device_of(weights))
 
 
+def _toss(chances: Array) -> Array:
+    host = to_host(chances)
+    if (bad := host[~((host >= 0) & (host <= 1))]).size:
+        raise ValueError(
+            f"a probability must be from 0 to 1, not {bad[0]}; apply sigmoid to logits"
+        )
+    heads = np.asarray(generator.random(host.shape) < host, host.dtype)
+    return to_device(heads, device_of(chances))
+
+
+_bernoulli = Op("bernoulli", _toss, effect=True)
 _random = Op("random", _draw, effect=True)
 _multinomial = Op("multinomial", _choose, effect=True)
 
@@ -124,6 +138,7 @@ def _float_dtype(dtype: DTypeLike | None) -> DType:
     return to_dtype(dtype)
 
 
+@sizes_one_by_one
 def rand(shape: ShapeLike, dtype: DTypeLike | None = None) -> Tensor:
     """Draw uniformly from 0 up to, but not including, 1.
 
@@ -143,8 +158,11 @@ def rand(shape: ShapeLike, dtype: DTypeLike | None = None) -> Tensor:
     return draw("random", to_shape(shape), _float_dtype(dtype), dtype=dtype)
 
 
+@sizes_one_by_one
 def randn(shape: ShapeLike, dtype: DTypeLike | None = None) -> Tensor:
     """Draw from the normal distribution with mean 0 and standard deviation 1.
+
+    ``standard_normal`` is another name for it.
 
     Args:
         shape: The size of each axis.
@@ -160,6 +178,9 @@ def randn(shape: ShapeLike, dtype: DTypeLike | None = None) -> Tensor:
         Tensor([ 0.12573022, -0.13210486,  0.64042264])
     """
     return draw("standard_normal", to_shape(shape), dtype=_float_dtype(dtype))
+
+
+standard_normal = randn
 
 
 def uniform(
@@ -285,3 +306,23 @@ def multinomial(x: TensorLike, num_samples: int = 1, replacement: bool = False) 
     count = to_int(num_samples, "num_samples")
     ids: Tensor = _multinomial(x, count=count, replacement=bool(replacement))
     return ids
+
+
+def bernoulli(x: TensorLike, p: float | None = None) -> Tensor:
+    """Draw 1 or 0 for each element.
+
+    Args:
+        x: The probability of a 1, for each element.
+        p: One probability for all, in place of the values of ``x``.
+
+    Returns:
+        Floats, in the shape of ``x``.
+
+    Examples:
+        >>> import minigrad as mg
+        >>> mg.bernoulli(mg.to_tensor([0.0, 1.0, 1.0]))
+        Tensor([0., 1., 1.])
+    """
+    x = as_floats(x)
+    draws: Tensor = _bernoulli(x if p is None else full_like(x, to_number(p, "p")))
+    return draws

@@ -15,10 +15,9 @@ from minigrad.ops.coercion import (
     as_tensor,
     to_axes,
     to_axis,
-    to_number,
 )
 from minigrad.ops.elementwise import where
-from minigrad.ops.shape import broadcast, flip, with_shape
+from minigrad.ops.shape import broadcast, flip, pad, with_shape
 from minigrad.ops.storage import fit, with_dtype
 from minigrad_kernels import sums
 
@@ -206,7 +205,7 @@ def var(x: TensorLike, axis: Axes = None, unbiased: bool = True, keepdim: bool =
     return sum(squares, axis, keepdim=keepdim) / (count and count - bool(unbiased))
 
 
-def _root(x: Tensor, p: float) -> Tensor:
+def root(x: Tensor, p: float) -> Tensor:
     """Take the pth root, with a slope of 0 at 0 in place of infinity."""
     zero = x == 0
     return where(zero, 0, where(zero, 1, x) ** (1 / p))
@@ -229,42 +228,7 @@ def std(x: TensorLike, axis: Axes = None, unbiased: bool = True, keepdim: bool =
         >>> mg.std(mg.to_tensor([1.0, 3.0]), unbiased=False)
         Tensor(1.)
     """
-    return _root(var(x, axis, unbiased, keepdim), 2)
-
-
-def norm(
-    x: TensorLike, p: float | str | None = None, axis: Axes = None, keepdim: bool = False
-) -> Tensor:
-    r"""Measure the length of a vector. Its gradient at 0 is taken to be 0.
-
-    .. math:: \Big(\sum_i |x_i|^p\Big)^{1/p}
-
-    Args:
-        x: Any shape.
-        p: A number above 0, or ``float('inf')`` for the largest magnitude. None and 'fro' mean 2,
-            and are the only choices for several axes.
-        axis: The axes to reduce; None means all.
-        keepdim: Keep the reduced axes with size 1, so that the result broadcasts against ``x``.
-
-    Returns:
-        The lengths, as floats.
-
-    Examples:
-        >>> import minigrad as mg
-        >>> mg.norm(mg.to_tensor([3.0, 4.0]))
-        Tensor(5.)
-    """
-    x = as_floats(x)
-    p = p if isinstance(p, str | None) else to_number(p, "p")
-    if p is None or p == "fro":
-        p = 2
-    elif isinstance(p, str) or not p > 0:
-        raise ValueError(f"p must be None, 'fro' or a number above 0, not {p!r}")
-    elif axis is not None and len(_axes(x, axis)) > 1:
-        raise ValueError(f"the matrix norm with p={p} is not supported; use p='fro' or one axis")
-    if p == math.inf:
-        return max(x.abs(), axis, keepdim)
-    return _root(sum(x.square() if p == 2 else x.abs() ** p, axis, keepdim=keepdim), p)
+    return root(var(x, axis, unbiased, keepdim), 2)
 
 
 def logsumexp(x: TensorLike, axis: Axes = None, keepdim: bool = False) -> Tensor:
@@ -351,3 +315,40 @@ def all(x: TensorLike, axis: Axes = None, keepdim: bool = False) -> Tensor:
         Tensor(False)
     """
     return _reduce(_all, x, axis, keepdim)
+
+
+def prod(
+    x: TensorLike, axis: Axes = None, keepdim: bool = False, dtype: DTypeLike | None = None
+) -> Tensor:
+    """Multiply elements together. The gradient is right at zeros too.
+
+    Args:
+        x: Any shape.
+        axis: The axes to reduce; None means all.
+        keepdim: Keep the reduced axes with size 1, so that the result broadcasts against ``x``.
+        dtype: The type to cast to first. With None, floats and int32 keep theirs and all else gives
+            int64.
+
+    Returns:
+        The products.
+
+    Examples:
+        >>> import minigrad as mg
+        >>> mg.prod(mg.to_tensor([[1.0, 2.0], [3.0, 4.0]]), axis=1)
+        Tensor([ 2., 12.])
+    """
+    x = as_tensor(x)
+    axes = _axes(x, axis)
+    others = [i for i in range(x.ndim) if i not in axes]
+    y = _summable(x, dtype).transpose([*axes, *others])
+    y = with_shape(y, [_count(x, axis), *y.shape[len(axes) :]])
+    # Neighbours are multiplied until one is left. The rule y / x would divide by zeros.
+    while (count := len(y)) != 1:
+        if count % 2 or not count:
+            y = pad(y, margins=((0, 2 - count % 2), *[(0, 0)] * len(others)), value=1)
+        y = y[::2] * y[1::2]
+    y = with_shape(y, [1 if i in axes else size for i, size in enumerate(x.shape)])
+    y = (y if keepdim else y.squeeze(axes)).clone()
+    if dtype is None and x.dtype == "int32":
+        dtype = x.dtype
+    return y if dtype is None else fit(y, dtype)

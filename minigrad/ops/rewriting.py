@@ -19,7 +19,7 @@ from minigrad.autograd.mode import enable_grad, mode
 from minigrad.autograd.op import Gradients, Op
 from minigrad.ops.creation import filled
 from minigrad.ops.elementwise import where
-from minigrad.ops.indexing import Key, index, store
+from minigrad.ops.indexing import IDS, Key, index, store
 from minigrad_kernels.arrays import Array, to_host
 
 if TYPE_CHECKING:
@@ -75,6 +75,12 @@ def _recut_back(gs: Gradients, ys: Any, inputs: list[Tensor], _: Any, cut: Cut) 
 
 _put = Op("put", _put_into_copy, _put_back, reads={})
 _recut = Op("view", lambda whole, cut: cut.of(whole), _recut_back, kind="view", reads={})
+
+
+def replaced(x: Tensor, ids: Tensor, values: Tensor) -> Tensor:
+    """Give a copy of x after ``x[ids] = values``."""
+    y: Tensor = _put(x, values, ids, key=(IDS,), cut=Cut())
+    return y
 
 
 _lock = threading.RLock()  # or two threads would each copy the array without the other's change
@@ -166,6 +172,15 @@ def _move(x: Tensor, array: Array, edge: Edge | None) -> None:
     x._data, x._edge = array, edge
     if retains and edge:
         grads.set_owner(x)
+
+
+def become(x: Tensor, y: Tensor, what: str) -> None:
+    """Make x stand for y, a view of it or a new tensor. Earlier nodes keep what x was."""
+    x._rebind(y._data, what)
+    x._view = y._view
+    if y._view and not any(each is x for each in y._view[0].memory.members()):
+        y._view[0].memory.add(x)
+    _move(x, y._data, y._edge)
 
 
 def _catch_up(x: Any) -> None:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal, overload
 
 import numpy as np
 
 from minigrad._base.dtypes import DTypeLike
+from minigrad.autograd.observer import graph_break
 from minigrad.autograd.primitive import primitive, reduce
 from minigrad.ops.coercion import TensorLike, as_tensor, to_axes, to_axis, to_int
 from minigrad.ops.storage import fit
@@ -20,6 +21,7 @@ _argmin = reduce("argmin", lambda x, axis: np.argmin(x, axis))
 _argsort = primitive(
     "argsort", lambda x, axis: np.argsort(x, axis=axis, kind="stable"), kind="opaque"
 )
+_nonzero = primitive("nonzero", lambda x: np.stack(np.nonzero(x), axis=1), kind="opaque")
 
 
 def _position(op: Callable[..., Tensor], x: TensorLike, axis: int | None, keepdim: bool) -> Tensor:
@@ -75,13 +77,16 @@ def argmin(
     return fit(_position(_argmin, x, axis, keepdim), dtype)
 
 
-def argsort(x: TensorLike, axis: int = -1, descending: bool = False) -> Tensor:
+def argsort(
+    x: TensorLike, axis: int = -1, descending: bool = False, stable: bool = False
+) -> Tensor:
     """Find the order that sorts the elements. Equal ones keep their order.
 
     Args:
-        x: One axis or more.
+        x: Any shape.
         axis: The axis to sort along.
         descending: Put the largest first.
+        stable: Ask that equal elements keep their order. They do so either way.
 
     Returns:
         int64 positions, in the shape of ``x``.
@@ -92,6 +97,8 @@ def argsort(x: TensorLike, axis: int = -1, descending: bool = False) -> Tensor:
         Tensor([1, 2, 0])
     """
     x = as_tensor(x)
+    if not x.ndim:
+        return argsort(x.flatten(), axis).squeeze()
     axis = to_axis(axis, x.ndim)
     if not descending:
         return fit(_argsort(x, axis=axis), "int64")
@@ -123,3 +130,53 @@ def topk(
         raise ValueError(f"k must be from 0 to {x.shape[axis]} for shape {x.shape}, not {k}")
     ids = argsort(x, axis, descending=largest)[(slice(None),) * axis + (slice(k),)]
     return x.take_along_axis(ids, axis), ids
+
+
+def sort(x: TensorLike, axis: int = -1, descending: bool = False, stable: bool = False) -> Tensor:
+    """Sort the elements. NaN counts as the largest.
+
+    Args:
+        x: Any shape.
+        axis: The axis to sort along.
+        descending: Put the largest first.
+        stable: Ask that equal elements keep their order. They do so either way.
+
+    Returns:
+        The values alone; :api:`minigrad.argsort` gives the positions.
+
+    Examples:
+        >>> import minigrad as mg
+        >>> mg.sort(mg.to_tensor([30, 10, 20]))
+        Tensor([10, 20, 30])
+    """
+    x = as_tensor(x)
+    ids = argsort(x, axis, descending)
+    return x.take_along_axis(ids, axis) if x.ndim else x.clone()
+
+
+@overload
+def nonzero(x: TensorLike, as_tuple: Literal[False] = False) -> Tensor: ...
+@overload
+def nonzero(x: TensorLike, as_tuple: Literal[True]) -> tuple[Tensor, ...]: ...
+def nonzero(x: TensorLike, as_tuple: bool = False) -> Tensor | tuple[Tensor, ...]:
+    """Find the elements that are not 0. Their number depends on the values, so it is a graph break.
+
+    Args:
+        x: One axis or more.
+        as_tuple: Give one vector for each axis, which can stand as an index.
+
+    Returns:
+        int64 positions, ``[count, x.ndim]``, or the tuple of its columns.
+
+    Examples:
+        >>> import minigrad as mg
+        >>> mg.nonzero(mg.to_tensor([[0, 5], [7, 0]]))
+        Tensor([[0, 1],
+                [1, 0]])
+    """
+    x = as_tensor(x)
+    if not x.ndim:
+        raise ValueError("a tensor of shape [] has no positions; flatten() it first")
+    graph_break("nonzero(), whose shape depends on values")
+    ids = fit(_nonzero(x), "int64")
+    return tuple([column.clone() for column in ids.T]) if as_tuple else ids

@@ -19,6 +19,7 @@ from minigrad.ops.coercion import (
     as_tensor,
     to_axes,
     to_axis,
+    to_int,
     to_ints,
     to_shape,
 )
@@ -83,13 +84,14 @@ def with_shape(x: Tensor, shape: Sequence[int]) -> Tensor:
     return _reshape(x, shape=tuple(shape))
 
 
-def reshape(x: TensorLike, shape: ShapeLike) -> Tensor:
+def reshape(x: TensorLike, shape: ShapeLike, *more: int) -> Tensor:
     """Give the same elements, in the same order, another shape.
 
     Args:
         x: Any shape.
         shape: The new sizes. One may be -1, to be worked out; 0 copies the size of that axis of
             ``x``.
+        *more: The other sizes, where they are given one by one, as in ``x.reshape(3, 2)``.
 
     Returns:
         A view where the memory allows it, and else a copy.
@@ -100,7 +102,7 @@ def reshape(x: TensorLike, shape: ShapeLike) -> Tensor:
         Tensor([[0, 1, 2],
                 [3, 4, 5]])
     """
-    x, given = as_tensor(x), to_ints(shape, "a shape")
+    x, given = as_tensor(x), to_ints((shape, *more) if more else shape, "a shape")
     sizes = [x.shape[i] if size == 0 and i < x.ndim else size for i, size in enumerate(given)]
     if sizes.count(-1) == 1 and math.prod(sizes) < 0:
         sizes[sizes.index(-1)] = x.size // -math.prod(sizes)
@@ -175,12 +177,13 @@ def unsqueeze(x: TensorLike, axis: int | Sequence[int]) -> Tensor:
     return with_shape(x, sizes)
 
 
-def transpose(x: TensorLike, perm: Sequence[int]) -> Tensor:
+def transpose(x: TensorLike, perm: int | Sequence[int], dim1: int | None = None) -> Tensor:
     """Put the axes in another order.
 
     Args:
         x: Any shape.
         perm: Every axis of ``x`` once, in the new order.
+        dim1: If given, swap just this axis and the axis ``perm``, as in ``x.transpose(-1, -2)``.
 
     Returns:
         A view.
@@ -191,6 +194,9 @@ def transpose(x: TensorLike, perm: Sequence[int]) -> Tensor:
         [4, 2, 3]
     """
     x = as_tensor(x)
+    if dim1 is not None:
+        i, j = (to_axis(to_int(axis, "an axis to swap"), x.ndim) for axis in (perm, dim1))
+        perm = [{i: j, j: i}.get(axis, axis) for axis in range(x.ndim)]
     axes = to_axes(perm, x.ndim)
     if len(axes) != x.ndim:
         raise ValueError(f"perm must name all {x.ndim} axes of shape {x.shape}, but it is {perm}")
@@ -221,12 +227,13 @@ def broadcast(x: Tensor, shape: Sequence[int]) -> Tensor:
     return x if x.shape == shape else _broadcast(x, shape=tuple(shape))
 
 
-def broadcast_to(x: TensorLike, shape: ShapeLike) -> Tensor:
+def broadcast_to(x: TensorLike, shape: ShapeLike, *more: int) -> Tensor:
     """Repeat along new leading axes and along axes of size 1. ``expand`` is another name for it.
 
     Args:
         x: Any shape.
         shape: The new sizes. -1 keeps the size of that axis.
+        *more: The other sizes, where they are given one by one, as in ``x.expand(3, 2)``.
 
     Returns:
         A copy.
@@ -237,7 +244,7 @@ def broadcast_to(x: TensorLike, shape: ShapeLike) -> Tensor:
         Tensor([[1, 2],
                 [1, 2]])
     """
-    x, given = as_tensor(x), to_ints(shape, "a shape")
+    x, given = as_tensor(x), to_ints((shape, *more) if more else shape, "a shape")
     added = len(given) - x.ndim
     pairs = list(zip(x.shape, given[added:], strict=True)) if added >= 0 else []
     sizes = [*given[:added], *(old if new == -1 else new for old, new in pairs)]
@@ -358,7 +365,26 @@ def split(x: TensorLike, num_or_sections: int | Sequence[int], axis: int = 0) ->
     return list(_split(x, sizes=tuple(sizes), axis=axis))
 
 
-def unstack(x: Tensor, axis: int) -> list[Tensor]:
-    """Undo ``stack``. Backward is one concat, where ``x[i]`` would fill a whole x for every i."""
+def unstack(x: TensorLike, axis: int = 0, num: int | None = None) -> list[Tensor]:
+    """Take a tensor apart along an axis, which the pieces lack. It undoes :api:`minigrad.stack`.
+
+    Args:
+        x: One axis or more.
+        axis: The axis to remove.
+        num: If given, the size that this axis must have.
+
+    Returns:
+        Views.
+
+    Examples:
+        >>> import minigrad as mg
+        >>> mg.unstack(mg.to_tensor([[1, 2], [3, 4]]))
+        [Tensor([1, 2]), Tensor([3, 4])]
+    """
+    x = as_tensor(x)
+    axis = to_axis(axis, x.ndim)
     count = x.shape[axis]
+    if num is not None and to_int(num, "num") != count:
+        raise ValueError(f"num must be {count}, the size of axis {axis} of {x.shape}, not {num}")
+    # Backward is one concat, where x[i] would fill a whole x for every i.
     return [squeeze(piece, axis) for piece in split(x, count, axis)] if count else []

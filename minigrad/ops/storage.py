@@ -135,11 +135,6 @@ def cpu(x: Tensor) -> Tensor:
     return to(x, "cpu")
 
 
-def clone(x: Tensor) -> Tensor:
-    """Copy the values into new, contiguous memory. Gradients flow back through the copy."""
-    return _clone(x)
-
-
 def detach(x: Tensor) -> Tensor:
     """Give a view of the same memory, through which no gradient flows."""
     view: Tensor = _detach(x)
@@ -190,3 +185,39 @@ def identity_loss(x: TensorLike, reduction: str | int = "none") -> Tensor:
     elif reduction in ("sum", 1):
         x = x.sum()
     return mark_loss(x)
+
+
+def clone(x: TensorLike) -> Tensor:
+    """Copy the values into new, contiguous memory. Gradients flow back through the copy.
+
+    Args:
+        x: Any shape.
+
+    Returns:
+        A new tensor.
+
+    Examples:
+        >>> import minigrad as mg
+        >>> x = mg.ones([2])
+        >>> mg.shares_memory(x, mg.clone(x))
+        False
+    """
+    return _clone(x)
+
+
+def cuda(x: Tensor, device_id: int | None = None, blocking: bool = True) -> Tensor:
+    """Bring the tensor to the GPU.
+
+    Args:
+        device_id: None or 0. Among several cards, choose with ``CUDA_VISIBLE_DEVICES``.
+        blocking: False would let the copy finish later. Here it always finishes first.
+
+    Returns:
+        A new tensor, or this one if it is there already.
+    """
+    if device_id not in (None, 0):
+        raise ValueError(
+            f"device_id must be None or 0, not {device_id!r}. "
+            "Choose among several cards with CUDA_VISIBLE_DEVICES."
+        )
+    return to(x, "gpu")

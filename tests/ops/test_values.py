@@ -79,7 +79,7 @@ def test_value(expression, expected, device):
         ("mg.where(x, x, x)", "must be bool"),
         ("x[:0].max()", "needs elements"),
         ("x.topk(4)", "from 0 to 3"),
-        ("x.norm(2, [0, 1])", "matrix norm"),
+        ("x.norm(3, [0, 1])", "matrix norm"),
         ("x.clip(1, 0)", "min must not"),
         ("x[[2]]", "out of bounds"),
         ("x[0, 0, [True]]", "boolean index"),

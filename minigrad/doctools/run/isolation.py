@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 import minigrad as mg
+from minigrad._base import printing
 
 
 @contextlib.contextmanager
@@ -26,6 +27,7 @@ def isolated(folder: Path, import_from: Sequence[Path] = ()) -> Iterator[None]:
         undo.enter_context(warnings.catch_warnings())
         undo.enter_context(np.printoptions())
         undo.enter_context(np.errstate())
+        undo.callback(setattr, printing, "options", dict(printing.options))
         undo.callback(mg.set_device, mg.get_device())
         undo.callback(mg.set_default_dtype, mg.get_default_dtype())
         undo.callback(mg.set_grad_enabled, mg.is_grad_enabled())

@@ -19,11 +19,12 @@ from tests.support.op_cases import (
     without_rule,
 )
 
-without_rule("makes data", "random", "multinomial", "to_tensor")
+without_rule("makes data", "random", "multinomial", "bernoulli", "to_tensor")
 without_rule("detaches", "detach")
 without_rule("returns no float", "less", "less_equal", "greater", "greater_equal", "equal")
 without_rule("returns no float", "and", "or", "xor", "not", "isnan", "isfinite", "isclose")
-without_rule("returns no float", "any", "all", "argmax", "argmin", "argsort")
+without_rule("returns no float", "any", "all", "argmax", "argmin", "argsort", "nonzero")
+without_rule("returns no float", "logical_and", "logical_or", "logical_xor", "logical_not", "isinf")
 
 
 def add_case(name, op_names, function):
@@ -40,7 +41,12 @@ def unary(name, function, positive=False, op_names=None):
 
 for _name in ("exp", "square", "abs", "sign", "sin", "cos", "tanh", "erf", "identity_loss"):
     unary(_name, getattr(mg, _name))
-unary("log", mg.log, positive=True)
+for _name in ("sinh", "cosh", "floor", "ceil", "round"):
+    unary(_name, lambda x, name=_name: getattr(mg, name)(x + math.pi / 99))  # off the steps
+for _name in ("log", "log2", "log10", "log1p"):
+    unary(_name, getattr(mg, _name), positive=True)
+unary("tan", lambda x: mg.tan(x / 2))
+unary("reciprocal", mg.reciprocal, op_names=[])
 unary("sqrt", mg.sqrt, positive=True)
 unary("rsqrt", mg.rsqrt, positive=True, op_names=[])
 unary("negative", operator.neg)
@@ -78,6 +84,7 @@ def reduction(name, op_names, min_side=0, **options):
 
 reduction("sum", ["sum"])
 reduction("norm", [])
+reduction("prod", [])
 reduction("max", ["max"], min_side=1)
 reduction("min", ["min"], min_side=1)
 reduction("mean", [], min_side=1)
@@ -104,6 +111,10 @@ along_axis("stack", [], lambda x, axis: mg.stack([x, x * x], axis))
 along_axis("split", ["split"], lambda x, axis: mg.split(x, [1, 0, -1], axis)[::2], min_side=1)
 along_axis("topk", [], lambda x, axis: mg.topk(x, 1, axis)[0], min_side=1)
 along_axis("gather", [], lambda x, axis: mg.gather(x, [0, 0, -1], axis), min_side=1)
+along_axis("sort", [], mg.sort)
+along_axis("roll", [], lambda x, axis: mg.roll(x, 1, axis))
+along_axis("repeat_interleave", [], lambda x, axis: mg.repeat_interleave(x, 2, axis))
+along_axis("negative_norm", [], lambda x, axis: x.norm(-1.5, axis), min_side=1)
 along_axis("p_norm", [], lambda x, axis: x.norm(3, axis) + x.norm(math.inf, axis), min_side=1)
 
 
@@ -176,6 +187,44 @@ def matmul(draw):
 def triangles(draw):
     k = draw(st.integers(-1, 1))
     return lambda x: (x.tril(k), x.triu(k)), [values(draw, draw(shapes(min_dims=2)))]
+
+
+@case("inverse")
+def inverse(draw):
+    shape = draw(st.sampled_from([(2, 2), (3, 3), (2, 2, 2), (1, 1)]))
+    return mg.inverse, [values(draw, shape) + 5 * np.eye(shape[-1])]
+
+
+@case("svd")
+def matrix_norm(draw):
+    shape = draw(st.sampled_from([(2, 2), (3, 2), (2, 3), (2, 1, 2)]))
+    p = draw(st.sampled_from([2, "nuc", -2]))
+    apart = np.eye(*shape[-2:]) * [12, 5, 0][: shape[-1]]  # singular values must not tie
+    return lambda x: mg.linalg.matrix_norm(x, p), [values(draw, shape) + apart]
+
+
+@case()
+def prod_with_zeros(draw):
+    x = values(draw, (5,))
+    x[: draw(st.integers(1, 3))] = 0
+    return mg.prod, [x]
+
+
+@case()
+def einsum(draw):
+    equation = draw(st.sampled_from(["ij,jk", "ii,ij->j", "...i,...i->...", "ij,kj->iik"]))
+    return lambda a, b: mg.einsum(equation, a, b), [values(draw, (2, 2)), values(draw, (2, 2))]
+
+
+@case()
+def put_along_axis(draw):
+    reduce = draw(st.sampled_from(["assign", "add", "mul", "mean", "amin", "amax"]))
+    include_self = draw(st.booleans())
+
+    def run(x, new):
+        return mg.put_along_axis(x, [[0, 0, 2], [1, 1, 1]], new, 1, reduce, include_self)
+
+    return run, [values(draw, (2, 3)), values(draw, (2, 3), shift=math.pi / 99)]
 
 
 def indices(shape):
