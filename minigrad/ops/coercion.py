@@ -11,7 +11,7 @@ import numpy as np
 
 from minigrad._base.conversion import exactly, to_array
 from minigrad._base.dtypes import DType
-from minigrad._base.variable import is_tensor
+from minigrad._base.variable import Variable, is_tensor
 from minigrad._hints.advice import _explained
 from minigrad.autograd.mode import mode
 from minigrad.autograd.operands import convert, refuse_trainable_list
@@ -97,7 +97,7 @@ def sizes_one_by_one(make: Maker) -> Maker:
 
     @functools.wraps(make)
     def call(*args: Any, **kwargs: Any) -> Any:
-        if len(args) > 1 and (isinstance(args[1], (int, np.integer)) or is_tensor(args[1])):
+        if len(args) > 1 and (type(args[1]) is int or isinstance(args[1], (np.integer, Variable))):
             args = (args,)
         return explained(*args, **kwargs)
 

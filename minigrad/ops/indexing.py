@@ -237,4 +237,4 @@ def masked_select(x: TensorLike, mask: TensorLike) -> Tensor:
     x = as_tensor(x)
     chosen = _index_tensor(x, mask)
     x = chosen.where(x, x)  # checks the mask, and broadcasts
-    return x[chosen.broadcast_to(x.shape)]
+    return x.flatten()[chosen.broadcast_to(x.shape).flatten()]

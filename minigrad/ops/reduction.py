@@ -110,13 +110,16 @@ def sum_to(g: Tensor, shape: tuple[int, ...]) -> Tensor:
     return _sum(g, axis=stretched, keepdims=True) if stretched else g
 
 
-def mean(x: TensorLike, axis: Axes = None, keepdim: bool = False) -> Tensor:
+def mean(
+    x: TensorLike, axis: Axes = None, keepdim: bool = False, *, dtype: DTypeLike | None = None
+) -> Tensor:
     """Average elements. The mean of booleans is the share of them that are true.
 
     Args:
         x: Any shape.
         axis: The axes to reduce; None means all.
         keepdim: Keep the reduced axes with size 1, so that the result broadcasts against ``x``.
+        dtype: The type to cast to first.
 
     Returns:
         The means, as floats.
@@ -126,7 +129,7 @@ def mean(x: TensorLike, axis: Axes = None, keepdim: bool = False) -> Tensor:
         >>> mg.mean(mg.to_tensor([True, True, True, False]))
         Tensor(0.75)
     """
-    x = as_floats(x)
+    x = as_floats(x if dtype is None else with_dtype(as_tensor(x), dtype))
     return _reduce(_sum, x, axis, keepdim) / _count(x, axis)
 
 

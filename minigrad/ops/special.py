@@ -11,6 +11,7 @@ import numpy as np
 from minigrad.autograd.primitive import Function, elementwise
 from minigrad.ops.coercion import TensorLike, as_tensor, to_int
 from minigrad.ops.creation import zeros_like
+from minigrad.ops.elementwise import where
 
 if TYPE_CHECKING:
     from minigrad.tensor import Tensor
@@ -188,4 +189,7 @@ def round(x: TensorLike, decimals: int = 0) -> Tensor:
     if not decimals or x.dtype.kind != "f":
         return _whole(_round, x)
     unit = 10.0 ** abs(decimals)
-    return _round(x * unit) / unit if decimals > 0 else _round(x / unit) * unit
+    if decimals < 0:
+        return _round(x / unit) * unit
+    huge = x.abs() >= 2.0 ** np.finfo(x.dtype).nmant  # whole already, and x * unit might overflow
+    return where(huge, _round(x), _round(where(huge, 0, x) * unit) / unit)

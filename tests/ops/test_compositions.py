@@ -77,6 +77,15 @@ def test_einsum_agrees_with_numpy(data):
     np.testing.assert_allclose(y.numpy(), np.einsum(equation, *arrays), atol=1e-12, strict=True)
 
 
+def test_rounding_leaves_a_huge_number_as_it_is(device):
+    x = mg.to_tensor([3e38, -math.inf, 1.25])
+    assert x.round(2).equal_all(x)
+
+
+def test_a_mask_selects_from_one_number(device):
+    assert mg.masked_select(mg.to_tensor(2.0), True).tolist() == [2]
+
+
 def test_the_gradient_of_prod_at_zeros(device):
     x = mg.to_tensor([[0.0, 2.0, 3.0], [0.0, 0.0, 3.0]], stop_gradient=False)
     (slope,) = mg.grad(x.prod(1).sum(), x, create_graph=True)

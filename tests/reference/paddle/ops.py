@@ -113,6 +113,7 @@ CASES |= {
     "inverse": lambda p, x: [p.inverse(x(3, 3)), p.linalg.inv(x(2, 2, 2))],
     "remainder": lambda p, x: p.remainder(x(2, 3), p.to_tensor([0.4, -0.7, 2.0])),
     "prod keepdim": lambda p, x: [x(2, 3).prod(1, True), p.prod(p.zeros([0])), x().prod()],
+    "mean dtype": lambda p, x: p.mean(x(2, 3, dtype="float32"), 1, dtype="float64"),
     "vector_norm": lambda p, x: p.linalg.vector_norm(x(2, 2, 3), 3, [0, 2]),
     "matrix_norm": lambda p, x: p.linalg.matrix_norm(x(2, 2, 3)),
     "repeat_interleave counts": lambda p, x: x(2, 3).repeat_interleave(ints(p, [2, 0, 1]), 1),
