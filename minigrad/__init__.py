@@ -11,6 +11,8 @@ from minigrad._base.dtypes import (
     float32,
     float64,
     get_default_dtype,
+    int8,
+    int16,
     int32,
     int64,
     set_default_dtype,
@@ -59,6 +61,8 @@ __all__ = [
     "grad",
     "in_dynamic_mode",
     "install_as",
+    "int8",
+    "int16",
     "int32",
     "int64",
     "is_compiled_with_cuda",
@@ -86,7 +90,9 @@ _ON_FIRST_USE = {
 }
 _HIGH_LEVEL = ("Model", "flops", "summary")
 
-if not TYPE_CHECKING:
+if TYPE_CHECKING:
+    from minigrad.hapi import Model, flops, summary
+else:
     del tensor  # noqa: F821  (the submodule: so that PyTorch's `tensor(...)` gets advice below)
 
     def __getattr__(name: str) -> Any:
@@ -98,3 +104,4 @@ if not TYPE_CHECKING:
 
 
 _hints.attach(__name__)
+__all__ += ["Model", "flops", "summary"]  # only now, since they are not loaded yet

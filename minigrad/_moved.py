@@ -13,6 +13,7 @@ MODULES = {
 NAMES = {
     "minigrad.autograd.op.define_op": "minigrad.autograd.checks.custom",
     "minigrad.nn.convolution.pad": "minigrad.nn.padding",
+    "minigrad.ops.reduction.norm": "minigrad.ops.norms",
 }
 
 
