@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sized
 import numpy as np
 
 from minigrad import distributed
+from minigrad._base import validation
 
 
 class DistributedBatchSampler:
@@ -42,6 +43,7 @@ class DistributedBatchSampler:
     ) -> None:
         self._ranks = distributed.get_world_size() if num_replicas is None else num_replicas
         self._rank = distributed.get_rank() if rank is None else rank
+        batch_size = validation.plain("batch_size", batch_size)
         for name, count in (("batch_size", batch_size), ("num_replicas", self._ranks)):
             if not isinstance(count, (int, np.integer)) or count < 1:
                 raise ValueError(f"{name} must be an integer from 1 up, not {count!r}")

@@ -70,6 +70,7 @@ def conv2d(
         >>> mg.nn.functional.conv2d(image, [[[[-1.0, 1.0]]]])
         Tensor([[[[0., 1., 0.]]]])
     """
+    groups = validation.plain("groups", groups)
     x, weight, *biases = aligned(x, weight) if bias is None else aligned(x, weight, bias)
     _check(x.shape, weight.shape, [b.shape for b in biases], groups)
     down, across = slides = plan(x.shape, weight.shape[2:], stride, padding, dilation)

@@ -13,7 +13,7 @@ from minigrad.autograd.operands import align
 from minigrad.nn.inputs import aligned, check_reduction, on_device_of
 from minigrad.nn.layer import Layer
 from minigrad.nn.softmax import log_softmax, softmax
-from minigrad.ops.coercion import TensorLike, as_floats, to_axis
+from minigrad.ops.coercion import TensorLike, as_floats, to_axis, to_int
 from minigrad.ops.cross_entropy import cross_entropy as _fused
 from minigrad.ops.cross_entropy import reduce_rows
 from minigrad.ops.embedding import check_ids, is_class, take_rows
@@ -52,6 +52,8 @@ def _row_weights(weight: Tensor | None, ids: Tensor, kept: Tensor) -> Tensor:
 
 
 def _check_ignore_index(layer: Layer, ignore_index: int) -> int:
+    if isinstance(ignore_index, Tensor) and ignore_index.size == 1:
+        return to_int(ignore_index, "ignore_index")
     if not isinstance(ignore_index, (int, np.integer)):
         raise TypeError(
             f"ignore_index must be an integer, not {type(ignore_index).__name__}. Build a layer "
@@ -145,7 +147,9 @@ def cross_entropy(
         loss = reduce_rows(losses, weights, reduction)
     else:
         labels = labels if labels.ndim == 1 else with_shape(labels, [rows])
-        ids, kept = check_ids(labels, count=classes, ignored=ignore_index, what="labels")
+        ids, kept = check_ids(
+            labels, count=classes, ignored=to_int(ignore_index, "ignore_index"), what="labels"
+        )
         if label_smoothing:
             target = is_class(ids, classes).to(logits.dtype)
             logits = ops.where(kept.unsqueeze(1), logits, 1)  # an ignored row may hold NaN
@@ -294,7 +298,9 @@ def nll_loss(
     logs = _as_rows(logs, 1)
     rows, classes = logs.shape
     labels = with_shape(labels, [rows])
-    ids, kept = check_ids(labels, count=classes, ignored=ignore_index, what="labels")
+    ids, kept = check_ids(
+        labels, count=classes, ignored=to_int(ignore_index, "ignore_index"), what="labels"
+    )
     weights = _row_weights(_class_weights(weight, logs), ids, kept)
     loss = reduce_rows(-_chosen(logs, ids), weights, reduction)
     return with_shape(loss, shape) if reduction == "none" else loss

@@ -13,6 +13,7 @@ from minigrad.tensor import Tensor
 
 
 def _padding_row(padding_idx: int | None, rows: int) -> int | None:
+    padding_idx = validation.plain("padding_idx", padding_idx)
     if padding_idx is not None and not -rows <= padding_idx < rows:
         raise ValueError(f"padding_idx {padding_idx} is out of range for a table of {rows} rows")
     return None if padding_idx is None else padding_idx % rows

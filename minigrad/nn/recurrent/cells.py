@@ -44,7 +44,7 @@ class CellBase(Layer):
         attrs = weight_ih_attr, weight_hh_attr, bias_ih_attr, bias_hh_attr
         sizes = {"input_size": input_size, "hidden_size": hidden_size}
         layout = checks.make_layout(self._gates, attrs, **sizes)
-        self.input_size, self.hidden_size = input_size, hidden_size
+        self.input_size, self.hidden_size = int(input_size), int(hidden_size)
         made = {p.kind: checks.make_weight(self, layout, p, attrs) for p in layout.pieces}
         self.weight_ih, self.weight_hh, self.bias_ih, self.bias_hh = Weights(**made)
 

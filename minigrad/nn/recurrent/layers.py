@@ -63,7 +63,9 @@ class RNNBase(Layer):
         attrs = weight_ih_attr, weight_hh_attr, bias_ih_attr, bias_hh_attr
         sizes = {"input_size": input_size, "hidden_size": hidden_size, "num_layers": num_layers}
         layout = checks.make_layout(self._gates, attrs, _DIRECTIONS[direction], **sizes)
-        self.input_size, self.hidden_size, self.num_layers = input_size, hidden_size, num_layers
+        self.input_size, self.hidden_size, self.num_layers = map(
+            int, (input_size, hidden_size, num_layers)
+        )
         self.direction, self.num_directions = direction, layout.directions
         self.time_major, self.dropout = time_major, validation.fraction("dropout", dropout)
         self._layout, self._packer = layout, Packer(layout, [_name(p) for p in layout.pieces])
