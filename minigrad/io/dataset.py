@@ -1,10 +1,16 @@
 """A data set is anything with a length and numbered samples."""
 
+import itertools
+import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
+from minigrad._base import validation
 from minigrad.autograd.operands import convert
 from minigrad.io._samples import unify
+from minigrad.io.sampler import RandomSampler
 from minigrad.ops.coercion import TensorLike, as_tensor
 from minigrad.tensor import Tensor
 
@@ -69,6 +75,76 @@ class TensorDataset(Dataset):
 
     def __getitem__(self, index: Any) -> tuple[Tensor, ...]:
         return tuple([x[index] for x in self.tensors])
+
+
+class Subset(Dataset):
+    """Some of the samples of another data set. Nothing is copied.
+
+    Args:
+        dataset: The whole data set.
+        indices: The positions in it of the samples to take.
+
+    Attributes:
+        dataset (Dataset | Sequence[Any]): The whole data set.
+        indices (Sequence[int]): The positions.
+
+    Examples:
+        >>> import minigrad as mg
+        >>> list(mg.io.Subset(['a', 'b', 'c'], [2, 0]))
+        ['c', 'a']
+    """
+
+    def __init__(self, dataset: Dataset | Sequence[Any], indices: Sequence[int]) -> None:
+        positions = np.asarray(indices)
+        if positions.ndim != 1 or (positions.size and positions.dtype.kind not in "iu"):
+            raise TypeError(
+                f"indices must be a list of integers, not {positions.dtype} values of shape "
+                f"{list(positions.shape)}. For a mask, give np.flatnonzero(mask)."
+            )
+        # Later, the IndexError would end a for loop over the samples early, and in silence.
+        if (outside := positions[(positions >= len(dataset)) | (positions < -len(dataset))]).size:
+            raise IndexError(f"index {outside[0]} is outside a data set of {len(dataset)} samples")
+        self.dataset = dataset
+        self.indices = positions.tolist() if isinstance(indices, Tensor) else indices
+
+    def __len__(self) -> int:
+        return len(self.indices)
+
+    def __getitem__(self, index: int) -> Any:
+        return self.dataset[self.indices[index]]
+
+
+def random_split(dataset: Dataset | Sequence[Any], lengths: Sequence[float]) -> list[Subset]:
+    """Deal a data set out at random into parts that share no sample, such as for validation.
+
+    Args:
+        dataset: The whole data set.
+        lengths: The parts' sizes, which add up to its length; or their shares, which add up to 1.
+            The first parts take the samples that rounding down leaves over.
+
+    Returns:
+        The parts. :api:`minigrad.seed` makes them repeatable.
+
+    Examples:
+        >>> import minigrad as mg
+        >>> train, held_out = mg.io.random_split(range(10), [0.8, 0.2])
+        >>> len(train), len(held_out), sorted([*train, *held_out])
+        (8, 2, [0, 1, 2, 3, 4, 5, 6, 7, 8, 9])
+    """
+    total, given = len(dataset), [validation.number("a length", each) for each in lengths]
+    if math.isclose(sum(given), 1):
+        sizes = [math.floor(total * share) for share in given]
+        for i in range(total - sum(sizes)):
+            sizes[i % len(sizes)] += 1
+    elif sum(given) == total:
+        sizes = [validation.count("a length", each, 0) for each in given]
+    else:
+        raise ValueError(
+            f"the lengths {list(lengths)} add up to {sum(given):.10g}. They must add up to "
+            f"{total}, the number of samples, or be shares that add up to 1."
+        )
+    order = iter(RandomSampler(dataset))
+    return [Subset(dataset, list(itertools.islice(order, size))) for size in sizes]
 
 
 def _column(x: TensorLike) -> Tensor:

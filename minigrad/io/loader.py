@@ -9,30 +9,11 @@ import numpy as np
 
 from minigrad import ops
 from minigrad._base import validation
-from minigrad.autograd.observer import graph_break
+from minigrad.device import to_place
 from minigrad.io._samples import unify
-from minigrad.io.dataset import Dataset, TensorDataset
-from minigrad.ops.random import generator
+from minigrad.io.dataset import Dataset, Subset, TensorDataset
+from minigrad.io.sampler import BatchSampler  # stored pickles look for it here too
 from minigrad.tensor import Tensor
-
-
-class BatchSampler:
-    """Lists the positions in each batch of one epoch."""
-
-    def __init__(self, dataset: Sized, batch_size: int, shuffle: bool, drop_last: bool) -> None:
-        validation.sizes(batch_size=batch_size)
-        self.dataset, self.batch_size = dataset, int(batch_size)
-        self.shuffle, self.drop_last = shuffle, drop_last
-
-    def __len__(self) -> int:
-        whole, rest = divmod(len(self.dataset), self.batch_size)
-        return whole + (rest > 0 and not self.drop_last)
-
-    def __iter__(self) -> Iterator[list[int]]:
-        graph_break("going through a DataLoader (pass its batches in)")
-        count, size = len(self.dataset), self.batch_size
-        order = generator.permutation(count).tolist() if self.shuffle else list(range(count))
-        return (order[i * size : (i + 1) * size] for i in range(len(self)))
 
 
 class DataLoader:
@@ -42,22 +23,33 @@ class DataLoader:
     A named tuple keeps its class, and any other tuple becomes a list. Samples of several dtypes
     take the widest float among them; an integer that it would round, or a masked element, is
     refused.
-    ``len(loader)`` is the number of batches. :chapter:`6` trains with it.
+    ``len(loader)`` is the number of batches, and ``loader()`` starts an epoch too. :chapter:`6`
+    trains with it.
+
+    Samples are always read in the calling process, when their batch is asked for. So the batches
+    and their order, random transforms included, do not depend on ``num_workers``, and a data set
+    that is defined in a notebook works on every system.
 
     Args:
         dataset: The samples. A plain list will do.
+        places: The device for the batches, alone or in a list of one. With None, a tensor stays
+            where it is, and the rest go to the current device.
+        return_list: Either way a batch has the form of a sample, as in Paddle's eager mode.
         batch_sampler: Lists the positions in each batch, in place of the next three arguments.
-        batch_size: The number of samples in a batch.
+        batch_size: The number of samples in a batch. With None, each sample is a batch already.
         shuffle: Take the samples in a new random order in each epoch. :api:`minigrad.seed` makes
             the orders repeatable.
         drop_last: Leave out a last batch that is not full, so that all batches have one shape.
         collate_fn: Makes a batch from a list of samples, in place of stacking them: to pad
             sequences, say. The ndarrays that it returns become tensors.
-        num_workers: Must be 0: samples are read in this process.
+        num_workers: Any count from 0 up. No process is started, so more are no faster.
+        use_buffer_reader: Either way nothing is read ahead.
+        use_shared_memory: Either way there is no other process to share memory with.
 
     Attributes:
         dataset (Dataset | Sequence[Any]): The samples.
         batch_sampler (Iterable[Sequence[int]]): The positions in each batch.
+        batch_size (int | None): The number of samples in a batch, or None with a batch_sampler.
 
     Examples:
         >>> import minigrad as mg
@@ -68,16 +60,24 @@ class DataLoader:
         (46, [32, 64], [32])
     """
 
+    batch_size: int | None = None
+    _place: str | None = None
+    _stacks = True
+
     def __init__(
         self,
         dataset: Dataset | Sequence[Any],
         *,
+        places: str | Sequence[str] | None = None,
+        return_list: bool = True,
         batch_sampler: Iterable[Sequence[int]] | None = None,
-        batch_size: int = 1,
+        batch_size: int | None = 1,
         shuffle: bool = False,
         drop_last: bool = False,
-        collate_fn: Callable[[list[Any]], Any] | None = None,
+        collate_fn: Callable[[Any], Any] | None = None,
         num_workers: int = 0,
+        use_buffer_reader: bool = True,
+        use_shared_memory: bool = True,
     ) -> None:
         if not (hasattr(dataset, "__len__") and hasattr(dataset, "__getitem__")):
             raise TypeError(
@@ -86,30 +86,68 @@ class DataLoader:
             )
         if isinstance(dataset, tuple) and dataset and all(isinstance(x, Tensor) for x in dataset):
             raise TypeError("to take batches from tensors, wrap them: TensorDataset([x, y])")
-        if num_workers != 0:
-            raise ValueError(f"num_workers must be 0, not {num_workers!r}: there are no workers")
+        validation.count("num_workers", num_workers, 0)
         if batch_sampler is None:
-            batch_sampler = BatchSampler(dataset, batch_size, shuffle, drop_last)
+            self._stacks = batch_size is not None
+            size = 1 if batch_size is None else batch_size
+            batch_sampler = BatchSampler(dataset, None, shuffle, size, drop_last)
+            self.batch_size = batch_sampler.batch_size if self._stacks else None
         elif batch_size != 1 or shuffle or drop_last:
             raise ValueError("with a batch_sampler, leave out batch_size, shuffle and drop_last")
         self.dataset, self.batch_sampler, self._collate_fn = dataset, batch_sampler, collate_fn
+        self._place = _one_place(places)
 
     def __len__(self) -> int:
         return len(self.batch_sampler)  # type: ignore[arg-type]
 
     def __iter__(self) -> Iterator[Any]:
         # Not map(), which would take a StopIteration from the data set for the end of the epoch.
-        return (self._fetch(positions) for positions in self.batch_sampler)
+        batches = (self._fetch(positions) for positions in self.batch_sampler)
+        if self._place:
+            batches = (_with_tensors(batch, self._place) for batch in batches)
+        return _Epoch(self, batches)
 
     __call__ = __iter__  # Paddle's tutorials write `for batch in loader():`
 
     def _fetch(self, positions: Sequence[int]) -> Any:
         dataset: Any = self.dataset
+        if not self._stacks:
+            sample = dataset[positions[0]]
+            return _with_tensors(self._collate_fn(sample) if self._collate_fn else sample)
         if self._collate_fn:
             return _with_tensors(self._collate_fn([dataset[i] for i in positions]))
-        if type(dataset).__getitem__ is TensorDataset.__getitem__:  # a subclass may alter samples
+        # The methods are compared, and not the classes, since a subclass may alter samples.
+        while type(dataset).__getitem__ is Subset.__getitem__:
+            dataset, positions = dataset.dataset, [dataset.indices[i] for i in positions]
+        if type(dataset).__getitem__ is TensorDataset.__getitem__:
             return list(dataset[np.asarray(positions, np.int64)])
         return collate([dataset[i] for i in positions])
+
+
+class _Epoch:
+    """The batches of one epoch. It has a length, which a progress bar around ``loader()`` shows."""
+
+    def __init__(self, loader: Sized, batches: Iterator[Any]) -> None:
+        self._loader, self._batches = loader, batches
+
+    def __len__(self) -> int:
+        return len(self._loader)
+
+    def __iter__(self) -> Iterator[Any]:
+        return self
+
+    def __next__(self) -> Any:
+        return next(self._batches)
+
+
+def _one_place(places: Any) -> str | None:
+    if isinstance(places, (list, tuple)):
+        if len(places) != 1:
+            raise ValueError(
+                f"places must hold one device, not {len(places)}: a batch is not split"
+            )
+        (places,) = places
+    return None if places is None else to_place(places)
 
 
 def collate(samples: Sequence[Any]) -> Any:
@@ -155,13 +193,15 @@ def _require_alike(values: list[Any], what: str) -> None:
             )
 
 
-def _with_tensors(batch: Any) -> Any:
+def _with_tensors(batch: Any, place: str | None = None) -> Any:
     if type(batch) in (dict, OrderedDict, defaultdict):
         batch = copy.copy(batch)
-        batch.update({key: _with_tensors(value) for key, value in batch.items()})
+        batch.update({key: _with_tensors(value, place) for key, value in batch.items()})
         return batch
     if _is_named(batch):
-        return batch._make([_with_tensors(value) for value in batch])
+        return batch._make([_with_tensors(value, place) for value in batch])
     if type(batch) in (list, tuple):
-        return type(batch)([_with_tensors(value) for value in batch])
+        return type(batch)([_with_tensors(value, place) for value in batch])
+    if place and isinstance(batch, Tensor):
+        return batch.to(place)
     return Tensor(batch) if isinstance(batch, np.ndarray) and batch.dtype.kind in "biuf" else batch

@@ -36,6 +36,41 @@ def test_shuffling_follows_the_seed_and_the_saved_state():
     assert epoch(loader()) == first
 
 
+def test_the_options_for_workers_change_no_batch():
+    class Noisy(Dataset):  # local, as a class in a notebook's cell is: no other process has it
+        def __len__(self):
+            return 9
+
+        def __getitem__(self, i):
+            return (i + mg.rand([2]),)
+
+    def run(**options):
+        mg.seed(3)
+        loader = DataLoader(Noisy(), batch_size=4, shuffle=True, **options)
+        return epoch(loader), epoch(loader())
+
+    assert run() == run(num_workers=1) == run(num_workers=4, use_shared_memory=False)
+    assert run() == run(return_list=False, use_buffer_reader=False)
+
+
+@pytest.mark.parametrize("places", ["sim", ["sim"]])
+@pytest.mark.parametrize("collate_fn", [None, lambda samples: samples[0]])
+def test_places_moves_every_tensor(places, collate_fn):
+    samples = [(np.ones(2), {"k": mg.ones([1])})]
+    ((first, rest),) = DataLoader(samples, places=places, collate_fn=collate_fn)
+    assert (first.place, rest["k"].place, samples[0][1]["k"].place) == ("sim", "sim", "cpu")
+
+
+def test_without_a_batch_size_each_sample_is_a_batch():
+    loader = DataLoader([(np.arange(3), "a"), (np.arange(2), "b")], batch_size=None)
+    assert (epoch(loader), len(loader), loader.batch_size) == ([[0, 1, 2], [0, 1]], 2, None)
+
+
+def test_an_epoch_has_a_length_if_its_sampler_has():
+    assert len(DataLoader(range(5), batch_size=2)()) == 3
+    assert len(list(DataLoader(range(5), batch_sampler=iter([[0], [1]]))())) == 2
+
+
 def test_whole_batches_equal_samples_stacked_one_by_one(device):
     data = TensorDataset([mg.randn([7, 2, 3]), mg.arange(7)])
     slow = DataLoader([data[i] for i in range(7)], batch_size=3)
@@ -93,7 +128,9 @@ def test_collate_fn_and_batch_sampler():
         (lambda: DataLoader(mg.io.load_sunspots()), "wrap them"),
         (lambda: DataLoader([1], batch_size=0), "positive integer, not 0"),
         (lambda: DataLoader([1], batch_size=2.0), "positive integer, not 2.0"),
-        (lambda: DataLoader([1], num_workers=2), "must be 0"),
+        (lambda: DataLoader([1], num_workers=-1), "at least 0"),
+        (lambda: DataLoader([1], places=["cpu", "cpu"]), "one device, not 2"),
+        (lambda: DataLoader([1], places="tpu"), "'tpu'"),
         (lambda: DataLoader([1], batch_sampler=[[0]], shuffle=True), "leave out"),
         (lambda: list(DataLoader([np.ones(2), np.ones(3)], batch_size=2)), r"\[2\] and \[3\]"),
         (lambda: list(DataLoader([[1], [1, 2]], batch_size=2)), "lengths 1 and 2"),
