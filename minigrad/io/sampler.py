@@ -94,9 +94,12 @@ class RandomSampler(Sampler):
 
     def __iter__(self) -> Iterator[int]:
         graph_break("going through a RandomSampler")
+        total, count = len(self.data_source), len(self)
         if self.replacement:
-            return iter(generator.integers(len(self.data_source), size=len(self)).tolist())
-        return iter(generator.permutation(len(self.data_source))[: len(self)].tolist())
+            order: list[int] = generator.integers(total, size=count).tolist()
+        else:
+            order = generator.permutation(total)[:count].tolist()
+        return iter(order)
 
 
 class BatchSampler(Sampler):
