@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+import operator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Self
 
 from minigrad.nn.layer import Layer
@@ -11,6 +12,7 @@ from minigrad.nn.parameter import Parameter
 
 class _List(Layer):
     _kind: type = Layer
+    _closes_gaps = True  # whether `del` renumbers the later items
 
     def __len__(self) -> int:
         return len(self._own(self._kind))
@@ -28,6 +30,22 @@ class _List(Layer):
 
     def __setitem__(self, index: int | str, item: Any) -> None:
         self._put(self._name(index), item)
+
+    def __delitem__(self, index: int | slice | str) -> None:
+        names = list(self._own(self._kind))
+        for name in names[index] if isinstance(index, slice) else [self._name(index)]:
+            if name not in names:
+                raise KeyError(name)
+            delattr(self, name)
+        if self._closes_gaps:
+            self._renumber(list(self._own(self._kind).items()))
+
+    def _renumber(self, items: list[tuple[str, Any]]) -> None:
+        """Put the items in this order. Each gets the number of its place, unless it has a name."""
+        for name, _ in items:
+            delattr(self, name)
+        for number, (name, item) in enumerate(items):
+            setattr(self, str(number) if name.isdecimal() else name, item)
 
     def _name(self, index: int | str) -> str:
         names = list(self._own(self._kind))
@@ -76,12 +94,44 @@ class _List(Layer):
             self.append(item)
         return self
 
+    def insert(self, index: int, module: Any) -> Self:
+        """Add one item before another. The later items' numbers, and so their paths, go up by 1.
+
+        Args:
+            index: The place that it takes; a negative one counts from the end.
+            module: A layer, or a parameter for a ParameterList.
+
+        Returns:
+            This list.
+        """
+        if not -len(self) <= operator.index(index) <= len(self):
+            raise IndexError(f"index {index} is out of range for {len(self)} items")
+        self.append(module)
+        items: list[tuple[str, Any]] = list(self._own(self._kind).items())
+        items.insert(index, items.pop())
+        self._renumber(items)
+        return self
+
+    def pop(self, key: int | slice | str) -> Any:
+        """Take an item out, as ``del`` does. In a Sequential, the rest keep their paths.
+
+        Args:
+            key: Its place or its name, or a slice.
+
+        Returns:
+            What was taken out.
+        """
+        item = self[key]
+        del self[key]
+        return item
+
 
 class Sequential(_List):
     """Run layers one after another. It can be indexed, sliced and looped over like a list.
 
     Args:
-        *layers: The layers, in order. A pair gives one a name in place of its number.
+        *layers: The layers, in order. A pair gives one a name in place of its number, and a
+            dict gives several.
         name: A name for the layer.
 
     Inputs:
@@ -103,9 +153,16 @@ class Sequential(_List):
         [32, 10]
     """
 
-    def __init__(self, *layers: Layer | tuple[str, Layer], name: str | None = None) -> None:
+    _closes_gaps = False  # as in Paddle, so that a checkpoint still fits the layers that are left
+
+    def __init__(
+        self, *layers: Layer | tuple[str, Layer] | Mapping[str, Layer], name: str | None = None
+    ) -> None:
         super().__init__(name)
-        for layer in layers:
+        given: list[Any] = []
+        for x in layers:
+            given += x.items() if isinstance(x, Mapping) and not isinstance(x, Layer) else [x]
+        for layer in given:
             if not isinstance(layer, (tuple, list)):
                 self.append(layer)
             elif len(layer) != 2 or not isinstance(layer[0], str):
@@ -125,7 +182,7 @@ class Sequential(_List):
 class LayerList(_List):
     """A list of layers that their owner can find. Your own ``forward`` decides how they are used.
 
-    It has the indexing, ``append`` and ``extend`` of :api:`~minigrad.nn.Sequential`.
+    It has the indexing, ``append``, ``extend`` and ``pop`` of :api:`~minigrad.nn.Sequential`.
 
     Args:
         sublayers: The first items.
@@ -141,6 +198,18 @@ class LayerList(_List):
     def __init__(self, sublayers: Iterable[Layer] | None = None, name: str | None = None) -> None:
         super().__init__(name)
         self.extend(sublayers or ())
+
+    def insert(self, index: int, sublayer: Layer) -> Self:
+        """Add one layer before another. The later layers' numbers, and so their paths, go up by 1.
+
+        Args:
+            index: The place that it takes; a negative one counts from the end.
+            sublayer: The layer.
+
+        Returns:
+            This list.
+        """
+        return super().insert(index, sublayer)
 
 
 class ParameterList(_List):

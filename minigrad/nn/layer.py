@@ -5,23 +5,29 @@ from __future__ import annotations
 import re
 import reprlib
 import textwrap
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Self, TypeVar
 
 from minigrad import _hints
-from minigrad._base.dtypes import DTypeLike, to_dtype
+from minigrad._base.dtypes import DTypeLike
 from minigrad.autograd import grads
 from minigrad.autograd.graph import Handle
 from minigrad.autograd.observer import graph_break
 from minigrad.nn import unregistered
 from minigrad.nn.initializer import Initializer
-from minigrad.nn.loading import load_values
+from minigrad.nn.members import Members
 from minigrad.nn.parameter import Attr, Parameter, create_parameter, unique_name
-from minigrad.ops.coercion import ShapeLike, TensorLike
-from minigrad.ops.storage import place_and_dtype
+from minigrad.nn.state import _Stateful
+from minigrad.ops.coercion import ShapeLike
 from minigrad.tensor import Tensor
 
 T = TypeVar("T")
+
+# Nothing in minigrad needs these from a layer, so a sublayer or a buffer may take such a name.
+_REPLACEABLE = {
+    *("buffers", "named_buffers", "named_children", "named_sublayers", "full_name", "extra_repr"),
+    *("load_dict", "set_dict", "_sub_layers", "_parameters"),
+}
 
 
 def _once(pairs: Iterable[tuple[str, T]]) -> list[tuple[str, T]]:
@@ -32,14 +38,7 @@ def _once(pairs: Iterable[tuple[str, T]]) -> list[tuple[str, T]]:
     return list(first.values())
 
 
-def _move(x: Tensor, place: str | None, dtype: DTypeLike | None) -> None:
-    view = x.detach()
-    if (moved := view.to(place, dtype)) is not view:
-        x.buffer(write=True)  # a graph made before would give x a gradient of the old kind
-        x._rebind(moved._data, "Layer.to()")
-
-
-class Layer(_hints.Hinted, names="Layer"):
+class Layer(_Stateful, _hints.Hinted, names="Layer"):
     """The base of every layer and model. :chapter:`6` builds one from scratch.
 
     A subclass calls ``super().__init__()``, assigns its parameters and sublayers to attributes, and
@@ -77,6 +76,8 @@ class Layer(_hints.Hinted, names="Layer"):
 
     _watched: dict[str, int]
     _shown: tuple[str, ...] = ()  # the attributes that repr shows
+    _sub_layers = Members(lambda: Layer)
+    _parameters = Members(lambda: Parameter)
 
     def __init__(self, name_scope: str | None = None, dtype: DTypeLike | None = None) -> None:
         if not isinstance(name_scope, str | None):
@@ -233,7 +234,8 @@ class Layer(_hints.Hinted, names="Layer"):
         self._require_init()
         if value is not None and not isinstance(value, kind):
             raise TypeError(f"expected a {kind.__name__}, not {value!r}")
-        if not isinstance(name, str) or not name or "." in name or hasattr(Layer, name):
+        is_word = isinstance(name, str) and name and "." not in name
+        if not is_word or (hasattr(Layer, name) and name not in _REPLACEABLE):
             raise ValueError(
                 f"a name is a string with no dot, and no method of Layer: not {name!r}"
             )
@@ -254,16 +256,6 @@ class Layer(_hints.Hinted, names="Layer"):
         for name, child in self._own(Layer).items():
             if child not in above:  # a layer may point back at its owner
                 yield from child._tree(f"{prefix}{name}.", above)
-
-    def _tensors(self, saved_only: bool = False) -> dict[str, Tensor]:
-        """Find every parameter and buffer, under every path that leads to it."""
-        return {
-            path + name: x
-            for path, layer in self._tree()
-            for name, x in layer._own(Tensor).items()
-            if isinstance(x, Parameter)
-            or (name in layer._buffers and (layer._buffers[name] or not saved_only))
-        }
 
     def named_parameters(
         self, prefix: str = "", include_sublayers: bool = True
@@ -296,9 +288,71 @@ class Layer(_hints.Hinted, names="Layer"):
         """
         return [parameter for _, parameter in self.named_parameters("", include_sublayers)]
 
+    def named_buffers(
+        self, prefix: str = "", include_sublayers: bool = True, remove_duplicate: bool = True
+    ) -> Iterator[tuple[str, Tensor]]:
+        """Go through the tensors that are no parameters, with their paths.
+
+        As in Paddle, any such attribute is listed. Only a registered one is moved and saved.
+
+        Args:
+            prefix: Goes before each path, with a dot.
+            include_sublayers: Look in the sublayers too.
+            remove_duplicate: Give a shared one under its first path only.
+
+        Returns:
+            The layer's own come first, then its sublayers'.
+        """
+        found = self._other_tensors(prefix, include_sublayers)
+        return iter(_once(found) if remove_duplicate else found)
+
+    def buffers(self, include_sublayers: bool = True) -> list[Tensor]:
+        """List the tensors that ``named_buffers`` goes through.
+
+        Args:
+            include_sublayers: Look in the sublayers too.
+
+        Returns:
+            Each once.
+        """
+        return [x for _, x in _once(self._other_tensors("", include_sublayers))]
+
+    def _other_tensors(self, prefix: str, include_sublayers: bool) -> list[tuple[str, Tensor]]:
+        return [
+            (path + name, x)
+            for path, layer in self._tree(prefix and f"{prefix}.")
+            if include_sublayers or layer is self
+            for name, x in layer._own(Tensor).items()
+            if not isinstance(x, Parameter)
+        ]
+
+    def named_children(self) -> Iterator[tuple[str, Layer]]:
+        """Go through the layers directly below this one, each once, with their names."""
+        return iter(_once(self._own(Layer).items()))
+
     def children(self) -> Iterator[Layer]:
         """Go through the layers directly below this one, each once."""
         return (child for _, child in _once(self._own(Layer).items()))
+
+    def named_sublayers(
+        self, prefix: str = "", include_self: bool = False, *, remove_duplicate: bool = True
+    ) -> Iterator[tuple[str, Layer]]:
+        """Go through the layers below this one, at any depth, with paths such as 'encoder.0'.
+
+        Args:
+            prefix: Goes before each path, with a dot.
+            include_self: Put this layer first, with ``prefix`` as its path.
+            remove_duplicate: Give a shared one under its first path only.
+
+        Returns:
+            Each layer comes before its own sublayers.
+        """
+        found = [
+            (path.removesuffix("."), layer)
+            for path, layer in self._tree(prefix and f"{prefix}.")
+            if include_self or layer is not self
+        ]
+        return iter(_once(found) if remove_duplicate else found)
 
     def sublayers(self, include_self: bool = False) -> list[Layer]:
         """List the layers below this one, at any depth, each once.
@@ -311,9 +365,20 @@ class Layer(_hints.Hinted, names="Layer"):
         """
         return [layer for _, layer in _once(self._tree()) if include_self or layer is not self]
 
+    # Describing it
+
+    def full_name(self) -> str:
+        """Give the layer's unique name, such as 'linear_0'. Its parameters' names begin with it."""
+        self._require_init()
+        return self._scope
+
+    def extra_repr(self) -> str:
+        """Give the settings that printing the layer shows. A subclass may define its own."""
+        return ", ".join(f"{name}={getattr(self, name)!r}" for name in self._shown)
+
     @reprlib.recursive_repr()
     def __repr__(self) -> str:
-        settings = ", ".join(f"{name}={getattr(self, name)!r}" for name in self._shown)
+        settings = type(self).extra_repr(self)  # an attribute of the layer may have that name
         lines = [f"({name}): {child!r}\n" for name, child in self._own(Layer).items()]
         below = "\n" + textwrap.indent("".join(lines), "  ") if lines else ""
         return f"{type(self).__name__}({settings}{below})"
@@ -364,60 +429,3 @@ class Layer(_hints.Hinted, names="Layer"):
             set_to_zero: Fill each ``.grad`` with zeros. False sets it to None.
         """
         grads.clear(self.parameters(), set_to_zero)
-
-    def to(self, device: str | DTypeLike | None = None, dtype: DTypeLike | None = None) -> Self:
-        """Move the parameters, their gradients and the buffers. They stay the same objects.
-
-        Args:
-            device: 'cpu', 'gpu' or 'sim'. A dtype may stand here too.
-            dtype: 'float32' or 'float64', for those that hold floats.
-
-        Returns:
-            This layer.
-        """
-        graph_break("Layer.to()")
-        place, dtype = place_and_dtype(device, dtype)
-        if dtype is not None and to_dtype(dtype).kind != "f":
-            raise TypeError(f"a layer's dtype must be float32 or float64, not {to_dtype(dtype)}")
-        for tensor in self._tensors().values():
-            for x in (tensor, tensor.grad):
-                if x is not None:
-                    _move(x, place, dtype if x.dtype.kind == "f" else None)
-        for layer in self.sublayers(include_self=True):
-            layer._moved()
-        return self
-
-    def _moved(self) -> None:
-        """React to ``to``, which may have given each parameter an array of its own."""
-
-    # Saving and loading
-
-    def state_dict(self) -> dict[str, Tensor]:
-        """Map paths to parameters and buffers. They are live: for a snapshot, deepcopy the dict."""
-        return self._tensors(saved_only=True)
-
-    def set_state_dict(self, state_dict: Mapping[str, TensorLike]) -> tuple[list[str], list[str]]:
-        """Copy values into the parameters and buffers, in place. Keys that do not match warn.
-
-        Args:
-            state_dict: Tensors or ndarrays, by path.
-
-        Returns:
-            The keys that are missing, and those that are unexpected.
-
-        Raises:
-            ValueError: A value has the wrong shape. Nothing has been written.
-        """
-        if not isinstance(state_dict, Mapping):
-            raise TypeError(f"expected a dict like state_dict(), not {type(state_dict).__name__}")
-        own, given = self.state_dict(), dict(state_dict)
-        for path, layer in self._tree():
-            for alias, name in layer._aliases().items():
-                if path + alias in given and path + name in own:
-                    own = {path + alias: own[path + name]} | own  # first, so that the name wins
-                    given.setdefault(path + name, given[path + alias])
-        return load_values(own, given)
-
-    def _aliases(self) -> dict[str, str]:
-        """Map other keys that loading accepts to this layer's own."""
-        return {}

@@ -99,6 +99,13 @@ def test_param_attr_reaches_the_parameter():
         (lambda: nn.Linear(200, 100, initializer.XavierUniform(1, 1, gain=2)), 2),
         (lambda: nn.Linear(200, 100, initializer.KaimingNormal()), 0.1),
         (lambda: nn.Linear(200, 100, initializer.KaimingNormal(4, 1.0, "leaky_relu")), 0.5),
+        (lambda: nn.Linear(200, 100, initializer.KaimingNormal(mode="fan_out")), 0.02**0.5),
+        (lambda: nn.Linear(100, 200, initializer.KaimingNormal(nonlinearity="tanh")), 1 / 6),
+        (lambda: nn.Linear(100, 200, initializer.KaimingUniform(nonlinearity="selu")), 0.075),
+        (lambda: nn.Linear(200, 100, initializer.KaimingUniform(negative_slope=1.0)), 0.1),
+        (lambda: nn.Linear(120, 80, initializer.XavierNormal()), 0.1),
+        (lambda: nn.Linear(200, 100, initializer.XavierNormal(2, 6, gain=3)), 1.5),
+        (lambda: nn.Conv2D(20, 30, 4, weight_attr=initializer.XavierNormal()), 0.05),
         (lambda: nn.Linear(200, 100, initializer.Normal(5, 3)), 3),
         (lambda: nn.Linear(200, 100, initializer.Uniform(0, 12**0.5)), 1),
     ],
@@ -115,8 +122,9 @@ def test_a_seed_gives_the_same_weights_on_every_device(accelerator):
 
 
 def test_assign_checks_the_shape():
-    with pytest.raises(ValueError, match=r"shape \[2\].*\[1, 2\]"):
-        nn.Linear(1, 2, initializer.Assign([1.0, 2.0]))
+    assert nn.Linear(1, 2, initializer.Assign([1.0, 2.0])).weight.tolist() == [[1, 2]]
+    with pytest.raises(ValueError, match=r"shape \[3, 2\].*\[2, 3\]"):
+        nn.Linear(2, 3, initializer.Assign(np.ones((3, 2))))
 
 
 def test_loading_writes_in_place(device):
@@ -332,7 +340,7 @@ def test_sequential():
         (lambda: nn.Parameter, "create_parameter"),
         (lambda: nn.Conv2d, "nn.Conv2D"),
         (lambda: Net().zero_grad(), "clear_gradients"),
-        (lambda: Net().set_dict({}), "set_state_dict"),
+        (lambda: Net().load_state_dict({}), "set_state_dict"),
         (lambda: nn.Linear(1, 1, bias=False), "bias_attr=False"),
         (lambda: nn.Linear(1, 1, False), "bias_attr=False"),
         (lambda: nn.Linear(1.5, 1), "in_features must be a positive integer"),
@@ -348,6 +356,8 @@ def test_sequential():
         (lambda: nn.Sequential([nn.ReLU(), nn.ReLU()]), r"Sequential\(\*layers\)"),
         (lambda: nn.Sequential(nn.ReLU), "must be a Layer object"),
         (lambda: nn.Sequential(("a", nn.ReLU()), ("a", nn.ReLU())), "is taken"),
+        (lambda: initializer.KaimingNormal(4, mode="fan_out"), "one or the other"),
+        (lambda: initializer.KaimingUniform(mode="out"), "'fan_in' or 'fan_out'"),
         (lambda: nn.Layer()(0), "must define forward"),
         (lambda: nn.Cell()(0), "must define construct"),
     ],

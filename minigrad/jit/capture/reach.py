@@ -349,6 +349,10 @@ class Reach:
         for key, value in list(own.items()):
             if isinstance(value, Layer | Parameter | None) or key in own.get("_buffers", ()):
                 self.add(self.guards.add_key(own, key, _join(name, key)), _join(name, key))
+        listed = {key for key in own if isinstance(own[key], Layer) or key.isdecimal()}
+        if len(listed) > 1:  # one that is taken out and put back runs last
+            in_order = functools.partial(filter, listed.__contains__, own)
+            self.guards.add_items(listed, in_order, f"the order of {name or type(layer).__name__}")
 
 
 def _join(name: str, part: object) -> str:
