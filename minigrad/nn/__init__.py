@@ -4,6 +4,7 @@ from minigrad import _hints
 from minigrad.nn import functional, initializer
 from minigrad.nn.activation import GELU, LeakyReLU, ReLU, Sigmoid, Silu, Swish, Tanh
 from minigrad.nn.adaptive import AdaptiveAvgPool1D, AdaptiveAvgPool2D, AdaptiveMaxPool2D
+from minigrad.nn.attention import MultiHeadAttention
 from minigrad.nn.clip import ClipGradByGlobalNorm, ClipGradByNorm, ClipGradByValue
 from minigrad.nn.containers import LayerList, ParameterList, Sequential
 from minigrad.nn.convolution import Conv1D, Conv2D
@@ -18,6 +19,13 @@ from minigrad.nn.normalization import BatchNorm, BatchNorm1D, BatchNorm2D, Layer
 from minigrad.nn.pooling import AvgPool1D, AvgPool2D, MaxPool1D, MaxPool2D
 from minigrad.nn.recurrent import GRU, LSTM, RNN, BiRNN, GRUCell, LSTMCell, SimpleRNN, SimpleRNNCell
 from minigrad.nn.softmax import LogSoftmax, Softmax
+from minigrad.nn.transformer import (
+    Transformer,
+    TransformerDecoder,
+    TransformerDecoderLayer,
+    TransformerEncoder,
+    TransformerEncoderLayer,
+)
 from minigrad.nn.transposed import Conv2DTranspose
 from minigrad.nn.upsample import Upsample
 
@@ -62,6 +70,7 @@ __all__ = [
     "MSELoss",
     "MaxPool1D",
     "MaxPool2D",
+    "MultiHeadAttention",
     "NLLLoss",
     "ParameterList",
     "ReLU",
@@ -73,6 +82,11 @@ __all__ = [
     "Softmax",
     "Swish",
     "Tanh",
+    "Transformer",
+    "TransformerDecoder",
+    "TransformerDecoderLayer",
+    "TransformerEncoder",
+    "TransformerEncoderLayer",
     "Upsample",
     "Vjp",
     "functional",

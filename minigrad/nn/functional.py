@@ -3,6 +3,7 @@
 from minigrad import _hints
 from minigrad.nn.activation import gelu, leaky_relu, relu, sigmoid, silu, softplus, swish
 from minigrad.nn.adaptive import adaptive_avg_pool1d, adaptive_avg_pool2d, adaptive_max_pool2d
+from minigrad.nn.attention import scaled_dot_product_attention
 from minigrad.nn.convolution import conv1d, conv2d
 from minigrad.nn.cross_entropy import cross_entropy, nll_loss, softmax_with_cross_entropy
 from minigrad.nn.dropout import dropout, dropout2d
@@ -56,6 +57,7 @@ __all__ = [
     "one_hot",
     "pad",
     "relu",
+    "scaled_dot_product_attention",
     "sigmoid",
     "silu",
     "softmax",
