@@ -82,6 +82,7 @@ __all__ = [
 __all__ += ops.__all__
 
 sys.meta_path.append(_hints.ImportAdvice)
+sys.modules["minigrad.tensor"].__class__ = _hints.TensorModule
 _moved.keep_old_paths()
 
 _ON_FIRST_USE = {
@@ -93,7 +94,6 @@ _HIGH_LEVEL = ("Model", "flops", "summary")
 if TYPE_CHECKING:
     from minigrad.hapi import Model, flops, summary
 else:
-    del tensor  # noqa: F821  (the submodule: so that PyTorch's `tensor(...)` gets advice below)
 
     def __getattr__(name: str) -> Any:
         if name in _ON_FIRST_USE:

@@ -18,6 +18,7 @@ from typing import Any
 
 import numpy as np
 
+from minigrad import _hints
 from minigrad.autograd import reverse
 from minigrad.autograd.mode import mode
 from minigrad.nn.layer import Layer
@@ -333,3 +334,6 @@ class DataParallel(Layer):
         """Add nothing to the names of what the model holds."""
         yield prefix, self
         yield from self._layers._tree(prefix, (*above, self))
+
+
+_hints.attach(__name__)

@@ -18,6 +18,8 @@ import minigrad as mg
         ("from minigrad.nn import Module", ImportError, "use nn.Layer"),
         ("from minigrad.optimizer import AdamOptimizer", ImportError, "use optimizer.Adam"),
         ("from minigrad import nothing", ImportError, "cannot import name 'nothing'"),
+        ("mg.tensor([1.0])", TypeError, "use minigrad.to_tensor(data)"),
+        ("mg.tensor.nothing", AttributeError, "minigrad.tensor has no attribute 'nothing'"),
         ("mg.autograd.grad", AttributeError, "use minigrad.grad"),
         ("mg.optimizer.lr.StepDecay(1.0, 1).set_dict({})", AttributeError, "set_state_dict"),
         ("mg.Tensor([1.0], requires_grad=True)", TypeError, "stop_gradient=False"),

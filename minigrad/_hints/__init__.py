@@ -3,6 +3,6 @@
 A public module ends with ``attach(__name__)``, and a class with foreign names is ``Hinted``.
 """
 
-from minigrad._hints.advice import Hinted, ImportAdvice, attach, missing
+from minigrad._hints.advice import Hinted, ImportAdvice, TensorModule, attach, missing
 
-__all__ = ["Hinted", "ImportAdvice", "attach", "missing"]
+__all__ = ["Hinted", "ImportAdvice", "TensorModule", "attach", "missing"]

@@ -3,7 +3,7 @@
 import functools
 import inspect
 import sys
-from types import FunctionType
+from types import FunctionType, ModuleType
 from typing import Any, NoReturn
 
 from minigrad._hints.calls import explained, parameters_of
@@ -34,6 +34,17 @@ class ImportAdvice:
         owner, _, name = fullname.rpartition(".")
         if advice := _advice(owner, name):
             raise ImportError(f"{owner} has no attribute {name!r}{advice}", name=fullname)
+
+
+class TensorModule(ModuleType):
+    """Paddle's ``tensor`` holds the ops, as in ``tensor.mm(a, b)``. PyTorch's is a function."""
+
+    def __getattr__(self, name: str) -> Any:
+        ops = sys.modules["minigrad.ops"]
+        return getattr(ops, name) if name in ops.__all__ else missing(self.__name__, name)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise TypeError(f"{self.__name__} is a module{_advice('minigrad', 'tensor')}")
 
 
 class _Trap:
@@ -84,7 +95,7 @@ def attach(module: str) -> None:
             continue
         for cls in value.__mro__:
             for method, held in list(vars(cls).items()) if _is_ours(cls) else ():
-                if method == "__init__" or f"{cls.__name__}.{method}" in DEFAULTS:
+                if method == "__init__" or getattr(held, "__qualname__", None) in DEFAULTS:
                     setattr(cls, method, explained(held))
 
 

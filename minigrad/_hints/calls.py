@@ -37,8 +37,9 @@ def explained(function: Any) -> Any:
             raise
 
     wrapper = _wrappers.setdefault(function, call)
-    if function.__globals__.get(function.__qualname__) is function:  # where pickle looks for it
-        function.__globals__[function.__qualname__] = wrapper
+    home, name = function.__globals__, function.__qualname__
+    if home.get(name) is function:  # where pickle looks for it
+        home[name] = wrapper
     return wrapper
 
 
@@ -60,9 +61,9 @@ def _drop_defaults(
         advice = f"; in minigrad, use {KEYWORDS[keyword]}" if keyword in KEYWORDS else ""
         if keyword not in accepted:
             raise TypeError(f"{name}() has no argument {keyword!r}{advice}")
-        if not (isinstance(value, str | int | float | None) and value in accepted[keyword]):
+        if not (isinstance(value, str | int | float | None) and value == accepted[keyword]):
             given = repr(value) if isinstance(value, str | int | float) else "..."
-            only = " or ".join(map(repr, accepted[keyword]))
+            only = repr(accepted[keyword])
             raise TypeError(f"{name}() does not implement {keyword}={given}, only {only}{advice}")
 
 

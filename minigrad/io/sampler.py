@@ -134,9 +134,9 @@ class BatchSampler(Sampler):
             raise ValueError("BatchSampler takes either a dataset or a sampler; give one of them")
         if sampler is not None and shuffle:
             raise ValueError("a sampler decides the order; leave out shuffle, or use RandomSampler")
-        validation.sizes(batch_size=batch_size)
+        [self.batch_size] = validation.sizes(batch_size=batch_size)
         self.dataset: Any = dataset
-        self.batch_size, self.shuffle, self.drop_last = int(batch_size), shuffle, drop_last
+        self.shuffle, self.drop_last = shuffle, drop_last
         self._given = sampler
 
     _given: Iterable[int] | None = None  # stored pickles have none
@@ -199,7 +199,7 @@ class DistributedBatchSampler:
                 raise ValueError(f"{name} must be an integer from 1 up, not {count!r}")
         if self._rank not in range(self._ranks):
             raise ValueError(f"rank must be from 0 to {self._ranks - 1}, not {self._rank!r}")
-        self._samples, self._batch_size = len(dataset), batch_size
+        self._samples, self._batch_size = len(dataset), int(batch_size)
         self._share = math.ceil(self._samples / self._ranks)
         self._shuffle, self._drop_last, self._epoch = shuffle, drop_last, 0
 

@@ -23,7 +23,7 @@ _TRUSTED = {
     *("typing", "abc", "re", "json"),
     *("logging", "warnings", "_py_warnings"),  # like print, these speak only while tracing
 }
-_EXCEPT = re.compile(r"numpy\.random|minigrad\.(io|vision|metric|viz|demo)\b")
+_EXCEPT = re.compile(r"numpy\.random|minigrad\.(io|vision|metric|hapi|callbacks|viz|demo)\b")
 _PURE = {
     *("builtins", "math", "cmath", "operator", "itertools", "functools", "collections"),
     *("types", "bisect", "heapq", "abc", "typing", "warnings", "weakref", "string"),
