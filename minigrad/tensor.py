@@ -10,7 +10,7 @@ from typing import Any, cast
 import numpy as np
 
 from minigrad import _hints, device, ops
-from minigrad._base import conversion, printing
+from minigrad._base import as_paddle, conversion, printing
 from minigrad._base.caller import warn
 from minigrad._base.dtypes import DType, DTypeLike, to_dtype
 from minigrad._base.variable import Variable, set_tensor_class, wrap
@@ -132,7 +132,7 @@ class Tensor(Variable, _hints.Hinted, names="Tensor", methods=True):
 
     def numpy(self) -> np.ndarray[Any, Any]:
         """Copy the values into an ndarray."""
-        return self._read().copy()
+        return as_paddle.for_old_index(self._read().copy())
 
     def item(self) -> Any:
         """Give the only element as a Python number."""

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import types
 
+import numpy as np
 import pytest
 
 import minigrad as mg
@@ -40,6 +41,33 @@ def test_a_missing_module_is_missing(installed):
         importlib.import_module("paddle.nn.nothing")
     with pytest.raises(ImportError, match="use the top-level names"):
         importlib.import_module("paddle.fluid.dygraph")
+
+
+@pytest.mark.parametrize("code", ["loss[0]", "loss.numpy()[0]", "loss[0].numpy()[0]"])
+def test_a_course_from_before_scalars_may_index_one(installed, code):
+    scope = {"loss": mg.to_tensor([1.0, 2.0]).mean()}
+    with pytest.warns(UserWarning, match="before Paddle 2.5") as caught:
+        assert eval(code, scope) == 1.5
+    assert {warning.filename for warning in caught} == {"<string>"}
+    with pytest.raises(IndexError):
+        eval(code.replace("0", "1"), scope)
+    _alias.uninstall()
+    with pytest.raises(IndexError):
+        eval(code, scope)
+
+
+def test_the_array_of_a_scalar_is_otherwise_plain(installed, tmp_path):
+    ours, plain = mg.to_tensor(1.5).numpy(), np.array(1.5, "float32")
+    mg.save({"loss": ours}, tmp_path / "file")
+    mg.save({"loss": plain}, tmp_path / "plain")
+    assert (tmp_path / "file").read_bytes() == (tmp_path / "plain").read_bytes()
+    for use in (repr, str, "{:.2f}".format, float, pickle.dumps, np.mean, np.exp, mg.to_tensor):
+        assert repr(use(ours)) == repr(use(plain))
+    assert repr([ours + 1, ours * np.ones(2), np.array([ours])]) == repr(
+        [plain + 1, plain * np.ones(2), np.array([plain])]
+    )
+    with pytest.raises(TypeError, match="0-d"):
+        list(ours)
 
 
 def test_a_second_call_changes_nothing(installed):

@@ -1,8 +1,9 @@
 """A place is the name of a device, with the methods of Paddle's place objects."""
 
 import operator
-import sys
 from typing import Any, Self
+
+from minigrad._base import as_paddle
 
 
 class Place(str):
@@ -30,7 +31,7 @@ class Place(str):
 
     def __str__(self) -> str:
         name = str.__str__(self)
-        if sys.modules.get("paddle") is not sys.modules["minigrad"]:
+        if not as_paddle.is_on():
             return name
         return "Place(cpu)" if name == "cpu" else f"Place({name}:0)"
 
@@ -57,7 +58,7 @@ class CUDAPlace(Place):
     """Paddle's way to write 'gpu'. The card is looked for when the place is first used.
 
     Args:
-        device_id: Only 0. Among several cards, choose with ``CUDA_VISIBLE_DEVICES``.
+        device_id (int): Only 0. Among several cards, choose with ``CUDA_VISIBLE_DEVICES``.
 
     Examples:
         >>> import minigrad as mg

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
+from minigrad._base import as_paddle
 from minigrad._base.variable import is_tensor, new_tensor
 from minigrad.autograd.observer import graph_break
 from minigrad.autograd.op import Gradients, Op
@@ -122,6 +123,8 @@ def _index_tensor(x: Tensor, part: Any) -> Tensor:
 
 def getitem(x: Tensor, subscript: Any) -> Tensor:
     """``x[subscript]``, by numpy's rules."""
+    if x.ndim == 0 and as_paddle.is_old_index(subscript):
+        subscript = ()
     key, ids = split_key(x, subscript)
     if not ids and ... not in key:
         key += (...,)  # makes even a single element a view
