@@ -70,6 +70,16 @@ def test_the_array_of_a_scalar_is_otherwise_plain(installed, tmp_path):
         list(ours)
 
 
+def test_batch_norm_passes_a_single_sample_through_as_paddle_does(installed):
+    norm = mg.nn.BatchNorm2D(2, bias_attr=mg.nn.initializer.Constant(5.0))
+    x = mg.to_tensor([[[[2.0]], [[3.0]]]], stop_gradient=False)
+    with pytest.warns(UserWarning, match="too small to have a variance"):
+        y = norm(x)
+    y.sum().backward()
+    assert (y.flatten().tolist(), x.grad.flatten().tolist()) == ([2.0, 3.0], [1.0, 1.0])
+    assert norm.state_dict()["_mean"].tolist() == [0.0, 0.0]
+
+
 def test_a_second_call_changes_nothing(installed):
     before = list(sys.meta_path), list(sys.path), dict(os.environ)
     mg.install_as("paddle")

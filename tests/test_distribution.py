@@ -46,7 +46,9 @@ def test_the_draws_have_the_mean_the_variance_and_the_entropy(kind, device):
 
 def test_categorical_draws_follow_the_softmax_of_each_row(device):
     p = np.array([[0.2, 0.8, 0.0], [0.5, 0.1, 0.4]])
-    draws = Categorical(mg.to_tensor(p).log() + 7).sample([100, 100]).numpy()
+    with np.errstate(divide="ignore"):
+        logits = mg.to_tensor(p).log() + 7
+    draws = Categorical(logits).sample([100, 100]).numpy()
     np.testing.assert_allclose((draws[..., None] == np.arange(3)).mean((0, 1)), p, atol=0.015)
 
 

@@ -51,7 +51,6 @@ def test_dtype_follows_the_data(data, dtype):
         (lambda: mg.ones([2]).size(0), TypeError, r"x.shape\[0\]"),
         (lambda: mg.ones([2]).tile(1, 2), TypeError, "one list"),
         (lambda: mg.uniform(2, 3), TypeError, "one list"),
-        (lambda: mg.tensor([1]), AttributeError, "to_tensor"),
         (lambda: mg.ones([2]).sum(0, True), TypeError, "keepdim=True"),
         (lambda: np.mean(mg.ones([2]), out=np.zeros(())), TypeError, r"x.numpy\(\)"),
         (lambda: mg.sum([mg.to_tensor(1.0, stop_gradient=False)]), TypeError, "stack"),

@@ -51,8 +51,9 @@ def _row_weights(weight: Tensor | None, ids: Tensor, kept: Tensor) -> Tensor:
     return kept if weight is None else kept * take_rows(weight.unsqueeze(1), ids).squeeze(1)
 
 
-def _check_ignore_index(layer: Layer, ignore_index: int) -> int:
-    if isinstance(ignore_index, Tensor) and ignore_index.size == 1:
+def _check_ignore_index(layer: Layer, weight: object, ignore_index: int) -> int:
+    logits_came_first = isinstance(weight, Tensor) and weight.ndim > 1
+    if isinstance(ignore_index, Tensor) and ignore_index.size == 1 and not logits_came_first:
         return to_int(ignore_index, "ignore_index")
     if not isinstance(ignore_index, (int, np.integer)):
         raise TypeError(
@@ -214,7 +215,7 @@ class CrossEntropyLoss(Layer):
         name: str | None = None,
     ) -> None:
         super().__init__(name)
-        self.weight, self.ignore_index = weight, _check_ignore_index(self, ignore_index)
+        self.weight, self.ignore_index = weight, _check_ignore_index(self, weight, ignore_index)
         self._buffers.update(weight=False)  # it moves, but is not saved
         self.reduction, self.soft_label, self.axis = check_reduction(reduction), soft_label, axis
         self.use_softmax, self.label_smoothing = use_softmax, label_smoothing
@@ -340,7 +341,7 @@ class NLLLoss(Layer):
         name: str | None = None,
     ) -> None:
         super().__init__(name)
-        self.weight, self.ignore_index = weight, _check_ignore_index(self, ignore_index)
+        self.weight, self.ignore_index = weight, _check_ignore_index(self, weight, ignore_index)
         self._buffers.update(weight=False)  # it moves, but is not saved
         self.reduction = check_reduction(reduction)
 

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Iterable, Sequence
 
 from minigrad import ops
-from minigrad._base import validation
+from minigrad._base import as_paddle, validation
 from minigrad._base.dtypes import DTypeLike
 from minigrad.nn.activation import gelu, relu, sigmoid, silu
 from minigrad.nn.initializer import Constant
@@ -187,10 +188,14 @@ def batch_norm(
         update_running(running_mean, x.detach().mean(axes), momentum=momentum)
         update_running(running_var, variance, momentum=momentum)
     else:
-        raise ValueError(
+        problem = (
             f"a batch of shape {x.shape} is too small to have a variance. Call eval() to predict, "
             "or train on larger batches, with drop_last=True."
         )
+        if not as_paddle.is_on():
+            raise ValueError(problem)
+        warnings.warn(f"{problem} As in Paddle, it passes through unchanged.", stacklevel=1)
+        return x.clone()
     return _scale_and_shift(y, *[p if p is None else p.reshape(along) for p in (weight, bias)])
 
 
