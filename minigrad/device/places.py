@@ -58,7 +58,7 @@ class CUDAPlace(Place):
     """Paddle's way to write 'gpu'. The card is looked for when the place is first used.
 
     Args:
-        device_id (int): Only 0. Among several cards, choose with ``CUDA_VISIBLE_DEVICES``.
+        device_id (int, optional): Only 0. Choose a card with ``CUDA_VISIBLE_DEVICES``. Default: 0.
 
     Examples:
         >>> import minigrad as mg
