@@ -1,12 +1,15 @@
 """Read an image file, as a Pillow image or as the array that OpenCV would give."""
 
+import contextlib
 import os
+import struct
 from typing import Any
 
 import numpy as np
 
 from minigrad._base import validation
 
+_BAD_DATA = OSError, SyntaxError, ValueError, struct.error  # Pillow's readers raise all of these
 _backend = "pil"
 
 
@@ -76,13 +79,23 @@ def image_load(path: str | os.PathLike[str], backend: str | None = None) -> Any:
     try:
         with Image.open(path) as image:
             image.load()  # now, so that no file stays open and a bad one is named
-    except (OSError, SyntaxError, ValueError) as error:  # Pillow's readers raise all of these
+    except Image.DecompressionBombError as error:
+        raise OSError(f"{path} is too large ({error}); shrink or remove it") from None
+    except _BAD_DATA as error:
         if getattr(error, "filename", None):
             raise
         raise OSError(f"{path} is not a whole image ({error}); replace or remove it") from None
     if backend == "pil":
         return image
-    upright: Any = ImageOps.exif_transpose(image)
-    if upright.mode.startswith("I"):  # 16 bits, which Pillow would clip and OpenCV scales
-        upright = Image.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
-    return np.asarray(upright.convert("RGB"))[..., ::-1].copy()
+    with contextlib.suppress(*_BAD_DATA):  # the pixels are whole, whatever the camera's notes are
+        ImageOps.exif_transpose(image, in_place=True)
+    return np.asarray(to_rgb(image))[..., ::-1].copy()
+
+
+def to_rgb(image: Any) -> Any:
+    """Convert a Pillow image. One of 16 bits is scaled, where Pillow would clip it to white."""
+    from PIL import Image
+
+    if image.mode.startswith("I"):
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    return image.convert("RGB")

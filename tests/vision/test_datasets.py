@@ -138,13 +138,19 @@ def site():
             site.asked.append(self.path)
             fault = site.faults.get(self.path.split("/")[1])
             body = PAGE if fault == "page" else PACKED[self.path.split("/")[-1]]
+            if fault == "repacked":
+                body = gzip.compress(gzip.decompress(body), 1, mtime=1)
+            if fault == "once" and site.asked.count(self.path) == 1:
+                fault = "cut"
             if fault == "silence":
                 site.over.wait(60)
                 return
             self.send_response(404 if fault == "missing" else 200)
             self.send_header("Content-Length", str(len(body)))
+            if fault == "encoded":
+                self.send_header("Content-Encoding", "gzip")
             self.end_headers()
-            self.wfile.write(body[:20] if fault == "cut" else body)
+            self.wfile.write(body[:-9] if fault == "cut" else body)
 
         def log_message(self, *arguments):
             pass
@@ -186,6 +192,45 @@ def test_a_school_can_serve_the_files(site, monkeypatch):
     monkeypatch.setenv("MINIGRAD_DATA_URL", f"{site.address}/school")
     assert len(site.Tiny()) == 3
     assert site.asked == ["/school/tiny/images.gz", "/school/tiny/labels.gz"]
+
+
+@pytest.mark.parametrize("fault", ["repacked", "encoded"])
+def test_a_server_may_pack_the_same_data_otherwise(site, fault):
+    site.faults = {"a": fault, "b": "missing"}
+    assert len(site.Tiny()) == len(site.Tiny(download=False)) == 3
+
+
+def test_a_download_that_breaks_off_is_tried_again(site):
+    site.faults = {"a": "once"}
+    assert len(site.Tiny()) == 3
+    assert site.asked[:2] == ["/a/images.gz"] * 2
+
+
+def test_a_download_is_as_readable_as_any_other_file(site, home):
+    site.Tiny()
+    assert (home / "tiny/images.gz").stat().st_mode == write(home / "a", b"").stat().st_mode
+
+
+def test_the_variables_may_be_set_as_on_windows(site, home, monkeypatch):
+    monkeypatch.setenv("MINIGRAD_DATA", f'"{home}" ')
+    monkeypatch.setenv("MINIGRAD_DATA_URL", str(home))
+    with pytest.raises(FileNotFoundError, match="For a folder, set MINIGRAD_DATA"):
+        site.Tiny()
+    monkeypatch.setenv("MINIGRAD_DATA_URL", f'"{site.address}/school" ')
+    assert site.Tiny().image_path == str(home / "tiny/images.gz")
+
+
+def test_a_folder_that_cannot_be_written_is_not_blamed_on_the_server(site, home):
+    write(home / "tiny", b"")
+    with pytest.raises(OSError, match=r"cannot be saved in .*tiny.*MINIGRAD_DATA"):
+        site.Tiny()
+    assert site.asked == []
+
+
+def test_the_name_that_an_unpacker_gives_is_known(home):
+    path = write(home / "mnist/t10k-labels.idx1-ubyte", LABELS)
+    file = _download.File("t10k-labels-idx1-ubyte.gz", "", hashlib.md5(LABELS).hexdigest())
+    assert _download.locate(datasets.MNIST._source, [file], download=False) == [path]
 
 
 @pytest.mark.parametrize(
@@ -341,8 +386,9 @@ def test_each_folder_is_a_class(pets):
 def test_files_can_be_chosen_and_read_in_other_ways(pets):
     assert len(datasets.ImageFolder(pets)) == 4
     assert list(datasets.ImageFolder(pets, os.path.basename, [".JPG"], str.upper)) == [["1.JPG"]]
+    write(pets / "猫/more.txt", b"")
     notes = datasets.DatasetFolder(pets, os.path.basename, is_valid_file=lambda p: p[-3:] == "txt")
-    assert list(notes) == [("notes.txt", 0)]
+    assert list(notes) == [("notes.txt", 0), ("more.txt", 1)]
 
 
 def test_a_wrong_folder_is_explained(pets):
@@ -365,3 +411,38 @@ def test_the_cv2_backend_gives_three_channels_of_bgr(home, colour, mode, expecte
 def test_a_bad_image_is_named(home, data):
     with pytest.raises(OSError, match=r"a\.png is not a whole image"):
         image_load(write(home / "a.png", data))
+
+
+def test_an_image_that_is_too_large_is_named(home, monkeypatch):
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 0)
+    with pytest.raises(OSError, match=r"a\.png is too large"):
+        image_load(write(home / "a.png", png("red")))
+
+
+def test_a_photograph_is_turned_upright_unless_its_notes_are_damaged(tmp_path):
+    sideways = Image.Exif()
+    sideways[0x0112] = 6
+    for exif, shape in [(sideways, (2, 1, 3)), (b"Exif\0\0nonsense", (1, 2, 3))]:
+        Image.new("RGB", (2, 1)).save(tmp_path / "a.png", exif=exif)
+        assert image_load(tmp_path / "a.png", "cv2").shape == shape
+
+
+def test_sixteen_bits_do_not_turn_white(home):
+    write(home / "a.png", png(0x1234, "I;16"))
+    assert datasets.ImageFolder(home)[0][0].getpixel((0, 0)) == (0x12,) * 3
+
+
+def test_a_class_with_no_images_brings_a_warning(pets):
+    write(pets / "bird/1.heic", b"")
+    with pytest.warns(UserWarning, match=r"\['bird'\].*still counts") as caught:
+        assert datasets.DatasetFolder(pets).targets == [1, 2, 2]
+    assert caught[0].filename == __file__
+
+
+def test_a_folder_that_cannot_be_listed_is_not_left_out(pets, monkeypatch):
+    def refuse(path):
+        raise PermissionError(13, "Permission denied", path)
+
+    with monkeypatch.context() as patch, pytest.raises(PermissionError, match="dog cannot be read"):
+        patch.setattr(os, "scandir", refuse)
+        datasets.DatasetFolder(pets)

@@ -4,9 +4,10 @@ import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from minigrad._base import caller
 from minigrad.io import Dataset
 from minigrad.vision.datasets._base import Transform
-from minigrad.vision.image import get_image_backend, image_load
+from minigrad.vision.image import get_image_backend, image_load, to_rgb
 from minigrad.vision.transforms.base import require_transform
 
 IMG_EXTENSIONS = (".jpg", ".jpeg", ".png", ".ppm", ".bmp", ".pgm", ".tif", ".tiff", ".webp")
@@ -15,12 +16,17 @@ IMG_EXTENSIONS = (".jpg", ".jpeg", ".png", ".ppm", ".bmp", ".pgm", ".tif", ".tif
 def default_loader(path: str) -> Any:
     """Read a file as RGB, for either backend."""
     image = image_load(path)
-    return image.convert("RGB") if get_image_backend() == "pil" else image[..., ::-1].copy()
+    return to_rgb(image) if get_image_backend() == "pil" else image[..., ::-1].copy()
 
 
 def _is_shown(name: str) -> bool:
     """Jupyter and macOS leave folders and files of their own among the images."""
     return not name.startswith(".") and name != "__MACOSX"
+
+
+def _refuse(error: OSError) -> None:
+    """os.walk would leave out a folder that it cannot list, and say nothing."""
+    raise type(error)(f"{error.filename} cannot be read: {error.strerror}. Allow that, or move it.")
 
 
 class _Folder(Dataset):
@@ -51,15 +57,18 @@ class _Folder(Dataset):
     def _files(self, folder: str, is_valid_file: Callable[[str], bool] | None) -> list[str]:
         ends = ("",) if self.extensions is None else tuple(e.lower() for e in self.extensions)
         found: list[tuple[str, str]] = []
-        for parent, folders, names in os.walk(folder, followlinks=True):
+        for parent, folders, names in os.walk(folder, onerror=_refuse, followlinks=True):
             folders[:] = filter(_is_shown, folders)
             found += [(parent, n) for n in names if _is_shown(n) and n.lower().endswith(ends)]
         return list(filter(is_valid_file, [os.path.join(*each) for each in sorted(found)]))
 
+    def _none_found(self, where: str) -> str:
+        wanted = f"ends in {', '.join(self.extensions)}" if self.extensions else "is valid"
+        return f"found no file {where} that {wanted}."
+
     def _require_samples(self, where: str, advice: str) -> None:
         if not self.samples:
-            wanted = f"ends in {', '.join(self.extensions)}" if self.extensions else "is valid"
-            raise RuntimeError(f"found no file {where} that {wanted}. {advice}")
+            raise RuntimeError(f"{self._none_found(where)} {advice}")
 
     def _load(self, path: str) -> Any:
         image = self.loader(path)
@@ -115,6 +124,12 @@ class DatasetFolder(_Folder):
         self.targets = [i for _, i in self.samples]
         advice = "Put each class in a folder of its own, or use ImageFolder if there are none."
         self._require_samples(f"in the folders inside {folder}", advice)
+        if empty := [
+            self.classes[i] for i in sorted({*range(len(self.classes))} - {*self.targets})
+        ]:
+            advice = "Each still counts as a class: move it away, or give other extensions."
+            where = f"in the folders {empty} inside {folder}"
+            caller.warn(f"{self._none_found(where)} {advice}")
 
     def __getitem__(self, index: int) -> tuple[Any, int]:
         path, target = self.samples[index]

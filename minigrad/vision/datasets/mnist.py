@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from minigrad.vision.datasets._base import InMemory, Transform
-from minigrad.vision.datasets._download import File, Source, given_file, is_gzip, locate
+from minigrad.vision.datasets._download import File, Source, given_file, locate, unpacked
 
 _HOLDS = {b"\0\0\x08\x03": "images", b"\0\0\x08\x01": "labels"}  # bytes, on 3 axes or on 1
 
@@ -176,7 +176,7 @@ class FashionMNIST(MNIST):
 def _read_idx(path: Path, expected: str) -> Any:
     again = "Fetch or copy it again."
     try:
-        data = gzip.decompress(path.read_bytes()) if is_gzip(path) else path.read_bytes()
+        data = unpacked(path.read_bytes())
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise ValueError(f"{path} is cut short or damaged ({error}). {again}") from None
     holds = _HOLDS.get(data[:4])
