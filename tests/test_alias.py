@@ -225,3 +225,40 @@ def test_a_traceback_starts_in_the_script(tmp_path, line, error):
 def test_what_is_no_script_is_explained(tmp_path, name, message):
     done = run(tmp_path, name)
     assert done.returncode == 2 and message in done.stderr and "Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("declared", "encoding", "text"),
+    [
+        ("cp1252", "cp1252", "Größe"),
+        ("sjis", "sjis", "学習"),
+        ("utf-8", "gbk", "这是训练的第一步"),
+        ("gbk", "utf-8", "第一步"),
+    ],
+)
+def test_a_coding_line_counts_unless_it_is_stale(tmp_path, declared, encoding, text):
+    (tmp_path / "-a.py").write_text(f"# coding: {declared}\nprint({text!r})\n", encoding)
+    assert run(tmp_path, "--", "-a.py").stdout == text + "\n"
+
+
+@pytest.mark.parametrize("encoding", ["gbk", "utf-16"])
+def test_a_spawned_process_reads_the_script_as_its_parent_did(tmp_path, encoding):
+    script = """\
+import concurrent.futures, multiprocessing, os, paddle
+class Result:
+    def __init__(self):
+        self.words = "这是训练的第一步", os.path.basename(__file__), paddle.__name__
+if __name__ == "__main__":
+    with concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        print(*pool.submit(Result).result().words)
+"""
+    (tmp_path / "a.py").write_text(script, encoding)
+    done = run(tmp_path, "a.py")
+    assert done.stdout == "这是训练的第一步 a.py minigrad\n", done.stderr
+
+
+@pytest.mark.parametrize("encoding", ["gbk", "utf-16"])
+def test_a_module_that_python_cannot_read_is_explained(tmp_path, encoding):
+    (tmp_path / "helper.py").write_text("text = '这是训练的第一步'\n", encoding)
+    (tmp_path / "a.py").write_text("import helper\n", "utf-8")
+    assert "save that file as UTF-8" in run(tmp_path, "a.py").stderr
