@@ -56,6 +56,25 @@ def test_a_course_from_before_scalars_may_index_one(installed, code):
         eval(code, scope)
 
 
+@pytest.mark.parametrize(
+    ("code", "expected"),
+    [
+        ("mg.concat([x[1], x[0], x])", [9, 4, 4, 9]),
+        ("mg.nn.functional.mse_loss(x.unsqueeze(1), x - 1, 'none')", [[1], [1]]),
+        ("mg.nn.BCEWithLogitsLoss(reduction='none')(0 * x[:, None], x) > 0.69", [[True], [True]]),
+        ("mg.sqrt(x, 7.0)", [2, 3]),
+    ],
+)
+def test_other_slips_of_old_courses_are_warnings_too(installed, code, expected):
+    scope = {"mg": mg, "x": mg.to_tensor([4.0, 9.0])}
+    with pytest.warns(UserWarning, match="before Paddle 2.5|no effect") as caught:
+        assert eval(code, scope).tolist() == expected
+    assert [warning.filename for warning in caught] == ["<string>"]
+    _alias.uninstall()
+    with pytest.raises((TypeError, ValueError)):
+        eval(code, scope)
+
+
 def test_the_array_of_a_scalar_is_otherwise_plain(installed, tmp_path):
     ours, plain = mg.to_tensor(1.5).numpy(), np.array(1.5, "float32")
     mg.save({"loss": ours}, tmp_path / "file")

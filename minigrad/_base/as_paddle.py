@@ -15,13 +15,20 @@ def is_on() -> bool:
     return sys.modules.get("paddle") is sys.modules["minigrad"]
 
 
+def forgives(problem: str) -> bool:
+    """Tell whether an error is to be a warning, and if so give it, at the line of the course."""
+    if is_on():
+        frame, level = sys._getframe(), 1
+        while frame.f_back and frame.f_globals.get("__name__", "").startswith("minigrad."):
+            frame, level = frame.f_back, level + 1
+        warnings.warn(problem, stacklevel=level)
+    return is_on()
+
+
 def is_old_index(key: object) -> bool:
     """Tell, with a warning, whether a scalar's index is such a course's ``[0]``."""
-    if not (type(key) is int and key == 0 and is_on()):
-        return False
-    message = "[0] of a scalar is taken to be the scalar, as before Paddle 2.5. Write x.item()."
-    warnings.warn(message, stacklevel=3)
-    return True
+    problem = "[0] of a scalar is taken to be the scalar, as before Paddle 2.5. Write x.item()."
+    return type(key) is int and key == 0 and forgives(problem)
 
 
 def for_old_index(array: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:

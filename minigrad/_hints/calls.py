@@ -6,6 +6,7 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
+from minigrad._base import as_paddle
 from minigrad._hints.defaults import DEFAULTS
 from minigrad._hints.tables import CALLS, KEYWORDS
 
@@ -32,6 +33,8 @@ def explained(function: Any) -> Any:
         try:
             return function(*args, **kwargs)
         except TypeError as error:
+            if len(args) == 2 and _is_name(function, own, args[1]):
+                return function(args[0], **kwargs)
             if better := _better_message(function, str(error), args):
                 raise TypeError(better) from None
             raise
@@ -65,6 +68,14 @@ def _drop_defaults(
             given = repr(value) if isinstance(value, str | int | float) else "..."
             only = repr(accepted[keyword])
             raise TypeError(f"{name}() does not implement {keyword}={given}, only {only}{advice}")
+
+
+def _is_name(function: FunctionType, own: frozenset[str], value: Any) -> bool:
+    """In Paddle, what follows the x of a function such as ``sqrt`` is its name, whatever it is."""
+    if own != {"x"} or function.__module__ != "minigrad.ops.elementwise":
+        return False
+    problem = f"the second argument of {function.__name__}() is only a name, so it has no effect"
+    return isinstance(value, str | None) or as_paddle.forgives(problem)
 
 
 def _better_message(function: FunctionType, message: str, args: tuple[Any, ...]) -> str | None:

@@ -11,6 +11,7 @@ import math
 import numpy as np
 
 from minigrad import ops
+from minigrad._base import as_paddle
 from minigrad.nn.activation import softplus
 from minigrad.nn.cross_entropy import CrossEntropyLoss as CrossEntropyLoss
 from minigrad.nn.cross_entropy import NLLLoss as NLLLoss
@@ -30,6 +31,9 @@ def _reduce(losses: Tensor, reduction: str) -> Tensor:
 def _paired(input: TensorLike, label: TensorLike) -> tuple[Tensor, Tensor]:
     """Refuse shapes that broadcast to more than either: each would meet all the others' labels."""
     x, y = aligned(input, label)
+    problem = "labels [N] are taken as [N, 1], as a batch of scalars was before Paddle 2.5."
+    if y.ndim == 1 and x.shape == [len(y), 1] and as_paddle.forgives(f"{problem} Use unsqueeze."):
+        y = y.unsqueeze(1)
     sizes = list(
         zip(reversed([1] * y.ndim + x.shape), reversed([1] * x.ndim + y.shape), strict=True)
     )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable, Iterable, Sequence
 
 from minigrad import ops
@@ -192,9 +191,8 @@ def batch_norm(
             f"a batch of shape {x.shape} is too small to have a variance. Call eval() to predict, "
             "or train on larger batches, with drop_last=True."
         )
-        if not as_paddle.is_on():
+        if not as_paddle.forgives(f"{problem} As in Paddle, it passes through unchanged."):
             raise ValueError(problem)
-        warnings.warn(f"{problem} As in Paddle, it passes through unchanged.", stacklevel=1)
         return x.clone()
     return _scale_and_shift(y, *[p if p is None else p.reshape(along) for p in (weight, bias)])
 

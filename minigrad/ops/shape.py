@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from minigrad._base import as_paddle
 from minigrad.autograd.op import Gradients, Op
 from minigrad.autograd.operands import align
 from minigrad.autograd.primitive import Function, view
@@ -302,6 +303,9 @@ def concat(x: Sequence[TensorLike], axis: int = 0) -> Tensor:
         Tensor([1, 2, 3])
     """
     pieces = _several(x, "concat")
+    problem = "concat takes a scalar to have the shape [1], as before Paddle 2.5. Write stack."
+    if not all(piece.ndim for piece in pieces) and as_paddle.forgives(problem):
+        pieces = [piece if piece.ndim else with_shape(piece, [1]) for piece in pieces]
     axis, first = to_axis(axis, pieces[0].ndim), pieces[0].shape
     for shape in (piece.shape for piece in pieces):
         if len(shape) != len(first) or [*shape[:axis], first[axis], *shape[axis + 1 :]] != first:
