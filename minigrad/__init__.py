@@ -4,6 +4,8 @@ import importlib
 import sys
 from typing import TYPE_CHECKING, Any
 
+import numpy  # noqa: F401  (first, since from deep inside other imports it can load far slower)
+
 from minigrad import _hints, _moved, autograd, device, distributed, nn, ops, optimizer, regularizer
 from minigrad._alias import install_as
 from minigrad._base.dtypes import bool_ as bool

@@ -4,12 +4,13 @@ The tensors are stored under dotted names, so any safetensors reader can open th
 JSON in the metadata, where each container is tagged with its kind, as in ``{"tuple": [1, 2]}``.
 """
 
+from __future__ import annotations
+
 import io
 import json
 import os
 from collections.abc import Callable, Mapping
-from pathlib import Path
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 
@@ -19,6 +20,9 @@ from minigrad._base.variable import wrap
 from minigrad.autograd.observer import graph_break
 from minigrad.tensor import Tensor
 from minigrad_kernels.arrays import Array, to_device
+
+if TYPE_CHECKING:
+    from pathlib import Path
 
 VERSION = 1
 MAX_BYTES = 4 * 2**30
@@ -73,7 +77,7 @@ def save(obj: Any, path: str | os.PathLike[str] | io.BytesIO) -> None:
             f"the names and plain values take over {MAX_HEADER_BYTES >> 20} MiB. "
             "Put long lists of numbers into one ndarray."
         )
-    if isinstance(file, Path):
+    if not isinstance(file, io.BytesIO):
         file.parent.mkdir(parents=True, exist_ok=True)
         replace_file(file, data)
     else:
@@ -185,7 +189,7 @@ def load(path: str | os.PathLike[str] | io.BytesIO, *, return_numpy: bool = Fals
 
 def _read(file: Path | io.BytesIO) -> tuple[bytes, int]:
     """Read what starts as a safetensors file does, and find where its header ends."""
-    if isinstance(file, Path):
+    if not isinstance(file, io.BytesIO):
         with open(file, "rb") as stream:
             end = _header_end(stream, str(file), file.stat().st_size)
             return stream.read(), end
@@ -271,6 +275,8 @@ def _file(path: Any, usage: str) -> Path | io.BytesIO:
         return path
     if not isinstance(path, (str, os.PathLike)):
         raise TypeError(f"the path in {usage} must be a file name, not {type(path).__name__}")
+    from pathlib import Path  # only now, since it is slow to import
+
     file = Path(path)
     if file.exists() and not file.is_file():
         raise OSError(f"{file} is a folder or a device; name a file, such as run.safetensors")
