@@ -96,7 +96,8 @@ def test_a_class_that_cannot_come_up_adds_nothing():
     assert mg.grad(sum(results).sum(), logits)[0].tolist() == pytest.approx([0, 0, 0], abs=1e-6)
     assert even.kl_divergence(d).item() == INF
     assert Multinomial(3, [1, 0, 1]).entropy().item() == Multinomial(3, [1, 1]).entropy().item()
-    assert Multinomial(3, [1, 0]).prob([[3, 0], [2, 1]]).tolist() == [1, 0]
+    with np.errstate(divide="ignore"):
+        assert Multinomial(3, [1, 0]).prob([[3, 0], [2, 1]]).tolist() == [1, 0]
 
 
 def test_multinomial_probabilities_are_exact_for_small_and_large_counts():
