@@ -3,6 +3,7 @@
 import functools
 import importlib
 import os
+import sys
 from typing import Any
 
 import numpy as np
@@ -36,11 +37,32 @@ def choose(array: Array, worth_compiling: bool) -> Any:
     that a resumed run rounds exactly as the unbroken one does.
     """
     if not isinstance(array, np.ndarray):
-        return _package("cuda")
+        return package("cuda")
     backend = get_backend()
     if backend == "numba" or (backend == "auto" and worth_compiling and not numba_problem()):
-        return _package("cpu")
+        return package("cpu")
     return reference
+
+
+def compiled(*arrays: Array) -> Any:
+    """Give the compiled CPU kernels, or None if they are off or cannot take these arrays."""
+    first = arrays[0]
+    for array in arrays:
+        if type(array) is not np.ndarray or array.dtype != first.dtype or not array.size:
+            return None
+    if first.dtype.kind != "f" or get_backend() == "numpy" or numba_problem():
+        return None
+    return package("cpu")
+
+
+def loaded(a: Array, b: Array) -> Any:
+    """Do what ``compiled`` does, but only if other work has loaded them, and the arrays lie alike.
+
+    This is for work whose result is the same to the last bit, and so not worth any wait.
+    """
+    if "minigrad_kernels.cpu.backend" in sys.modules and type(a) is type(b) is np.ndarray:
+        return compiled(a, b) if a.shape == b.shape and a.strides == b.strides else None
+    return None
 
 
 @functools.cache
@@ -63,7 +85,8 @@ def require_numba(user: str) -> None:
 
 
 @functools.cache
-def _package(name: str) -> Any:
+def package(name: str) -> Any:
+    """Import the kernels for 'cpu' or 'cuda'."""
     require_numba(f"a {name.upper()} kernel")
     return importlib.import_module(f"minigrad_kernels.{name}.backend")
 

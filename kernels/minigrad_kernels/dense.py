@@ -1,29 +1,19 @@
-"""The heavy array work that surrounds an LSTM in a language model.
+"""Heavy work on arrays: products, embeddings and cross-entropy.
 
 Each function is plain numpy, which serves every device. Large work on the CPU goes to a compiled
 kernel. For a product the gain is not in the arithmetic, but in leaving BLAS asleep: see ``blas``.
 """
 
-from typing import Any
-
 import numpy as np
 
-from minigrad_kernels import backends, blas, reference, sums
+from minigrad_kernels import backends, blas, sums
 from minigrad_kernels.arrays import Array
 
 # Below these sizes, numpy is done long before numba has compiled.
 PRODUCT_WORTH_COMPILING = 10_000_000  # multiply-adds
-WORTH_COMPILING = 100_000  # numbers
+WORTH_COMPILING = 40_000  # numbers
 
 THINNEST = 8  # a matrix with fewer rows or columns does not repay packing
-
-
-def _compiled(array: Array) -> Any:
-    """Give the compiled kernels, or None if they are switched off or cannot take this array."""
-    if not isinstance(array, np.ndarray) or array.dtype not in (np.float32, np.float64):
-        return None
-    backend = backends.choose(array, worth_compiling=True)
-    return None if backend is reference else backend
 
 
 def matmul(a: Array, b: Array) -> Array:
@@ -35,14 +25,17 @@ def matmul(a: Array, b: Array) -> Array:
         return blas.matmul_on_one_thread(a, b)
     if b.ndim == 2 and a.shape[-1:] == b.shape[:1] and a.dtype == b.dtype:
         k, n = b.shape
-        if min(a.size // k, n) >= THINNEST and (kernels := _compiled(a)):
+        if min(a.size // k, n) >= THINNEST and (kernels := backends.compiled(a)):
             return kernels.matmul(a.reshape(-1, k), b).reshape(*a.shape[:-1], n)
+    alike = a.ndim == b.ndim > 2 and a.shape[:-2] + a.shape[-1:] == b.shape[:-1]  # two stacks
+    if alike and min(a.shape[-2], b.shape[-1]) >= THINNEST and (kernels := backends.compiled(a, b)):
+        return kernels.matmul(a, b)
     return np.matmul(a, b)
 
 
 def add_rows(values: Array, ids: Array, rows: int) -> Array:
     """Sum the rows of values [N, width] into a new [rows, width] table: row n goes to ids[n]."""
-    if values.size >= WORTH_COMPILING and (kernels := _compiled(values)):
+    if values.size >= WORTH_COMPILING and (kernels := backends.compiled(values)):
         return kernels.add_rows(values, ids, rows)
     table = np.zeros_like(values, shape=(rows, values.shape[1]), order="C")
     np.add.at(table, ids, values)
@@ -51,7 +44,7 @@ def add_rows(values: Array, ids: Array, rows: int) -> Array:
 
 def cross_entropy(logits: Array, labels: Array) -> tuple[Array, Array]:
     """Give -log softmax(logits [N, C]) at labels [N], and the softmax as the reserve."""
-    if logits.size >= WORTH_COMPILING and (kernels := _compiled(logits)):
+    if logits.size >= WORTH_COMPILING and (kernels := backends.compiled(logits)):
         loss, softmax = kernels.cross_entropy(logits, labels)
         return loss, softmax
     shifted = logits - logits.max(axis=1, keepdims=True)
@@ -63,6 +56,12 @@ def cross_entropy(logits: Array, labels: Array) -> tuple[Array, Array]:
 
 def cross_entropy_backward(dloss: Array, softmax: Array, labels: Array) -> Array:
     """Give the gradient of the logits: dloss [N] times (softmax - one_hot(labels))."""
-    dlogits = softmax * dloss[:, None]
+    dlogits = _scale_rows(softmax, dloss)
     dlogits[np.arange(len(labels)), labels] -= dloss
     return dlogits
+
+
+def _scale_rows(matrix: Array, factors: Array) -> Array:
+    if matrix.size >= WORTH_COMPILING and (kernels := backends.compiled(matrix, factors)):
+        return kernels.scale_rows(matrix, factors)
+    return matrix * factors[:, None]

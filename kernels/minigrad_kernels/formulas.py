@@ -1,4 +1,4 @@
-"""The LSTM cell and every optimizer rule, written once.
+"""The LSTM and GRU cells and every optimizer rule, written once.
 
 Each function runs unchanged on whole numpy arrays, on single numbers in a compiled CPU loop, and
 on single numbers in a CUDA thread. So it may use only arithmetic and the four wrappers at the
@@ -56,6 +56,26 @@ def lstm_cell_backward(
     dzg = dc * i * (ONE - g * g)
     dzo = dh * tanh_c * o * (ONE - o)
     return dzi, dzf, dzg, dzo, dc * f
+
+
+def gru_cell(zr: Real, zu: Real, xn: Real, hn: Real, h_prev: Real) -> tuple[Real, ...]:
+    """Take one step. The candidate's two sums come apart, since the reset gate scales only h's."""
+    r, u = sigmoid(zr), sigmoid(zu)
+    n = tanh(xn + r * hn)
+    return u * h_prev + (ONE - u) * n, r, u, n
+
+
+def gru_cell_backward(
+    dh: Real, r: Real, u: Real, n: Real, hn: Real, h_prev: Real
+) -> tuple[Real, ...]:
+    """Turn the gradient of h into those of the four weighted sums and of h_prev."""
+    dxn = dh * (ONE - u) * (ONE - n * n)
+    dzr = dxn * hn * r * (ONE - r)
+    dzu = dh * (h_prev - n) * u * (ONE - u)
+    return dzr, dzu, dxn, dxn * r, dh * u
+
+
+CELLS = (lstm_cell, lstm_cell_backward, gru_cell, gru_cell_backward)
 
 
 def decay(p: Real, g: Real, l1: Real, l2: Real, shrink: Real) -> tuple[Real, Real]:

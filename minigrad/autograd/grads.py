@@ -13,6 +13,7 @@ from minigrad._base.variable import wrap
 from minigrad.autograd import versions
 from minigrad.autograd.graph import Node
 from minigrad.autograd.walk import Sums
+from minigrad_kernels import exact
 from minigrad_kernels.arrays import cut_like, end_to_end
 
 if TYPE_CHECKING:
@@ -50,6 +51,9 @@ def store(found: Sums) -> list[Tensor]:
         for x, g in pairs:
             if x._grad is None and x._data.base is not None and x.is_leaf:
                 views.append((x, g))
+            elif x._grad is not None and g._data.size >= exact.LARGE:  # the same, on all cores
+                versions.note_write(x._grad._data)
+                exact.add_to(x._grad._data, g._data)
             else:
                 x._add_to_grad(g)
         if views:
@@ -72,7 +76,7 @@ def clear(tensors: Sequence[Tensor], set_to_zero: bool) -> None:
     versions.note_write(*[g._data for g in grads], what="clearing a gradient")
     with _lock:
         for g in grads:
-            g._data.fill(0)
+            exact.clear(g._data)
             g._cleared = versions.latest
         for x in () if set_to_zero else tensors:
             x._grad = None

@@ -11,9 +11,10 @@ import numpy as np
 
 from minigrad.jit.ir import Step, Value, literal
 from minigrad.jit.passes import merge, prune
+from minigrad_kernels import exact
 
 _SIGNS = {
-    **{operator.add: "+", operator.sub: "-", operator.mul: "*", operator.truediv: "/"},
+    **{exact.add: "+", operator.sub: "-", operator.mul: "*", operator.truediv: "/"},
     **{operator.lt: "<", operator.le: "<=", operator.gt: ">", operator.ge: ">="},
     **{operator.eq: "==", operator.and_: "&", operator.or_: "|", operator.xor: "^"},
 }

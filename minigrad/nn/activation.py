@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import math
-
 from minigrad import ops
 from minigrad._base import validation
 from minigrad.nn.layer import Layer
+from minigrad.ops import layers
 from minigrad.ops.activation import relu as _relu
 from minigrad.ops.activation import sigmoid as _sigmoid
 from minigrad.ops.activation import softplus as _softplus
@@ -215,10 +214,7 @@ def gelu(x: TensorLike, approximate: bool | str = False) -> Tensor:
     """
     if isinstance(approximate, str):
         approximate = validation.choice("approximate", approximate, "tanh", "none") == "tanh"
-    x = as_floats(x)
-    if approximate:
-        return 0.5 * x * (1 + ops.tanh(math.sqrt(2 / math.pi) * x * (1 + 0.044715 * x * x)))
-    return 0.5 * x * (1 + ops.erf(x / math.sqrt(2)))
+    return layers.gelu(as_floats(x), bool(approximate))
 
 
 class GELU(Layer):

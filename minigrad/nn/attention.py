@@ -13,23 +13,9 @@ from minigrad.nn.inputs import aligned, on_device_of
 from minigrad.nn.layer import Layer
 from minigrad.nn.linear import Linear
 from minigrad.nn.parameter import Attr, to_attr, unique_name
-from minigrad.nn.softmax import softmax
+from minigrad.ops.attention import attend, swap, weigh
 from minigrad.ops.coercion import TensorLike, as_floats, to_number
 from minigrad.tensor import Tensor
-
-
-def attend(
-    q: Tensor, k: Tensor, v: Tensor, bias: Tensor | None, scale: float, dropout_p: float
-) -> tuple[Tensor, Tensor]:
-    """Give the output and the weights. The heads come before the positions: [..., H, L, D]."""
-    scores = ops.matmul(q * scale, k, transpose_y=True)  # [..., H, L, S]
-    if bias is None:
-        weights = softmax(scores)
-    else:
-        blind = (bias == -math.inf).all(-1, keepdim=True)  # softmax would give these rows NaN
-        weights = ops.where(blind, 0, softmax(scores + ops.where(blind, 0, bias)))
-    weights = dropout(weights, dropout_p)
-    return weights @ v, weights
 
 
 def _to_mask(attn_mask: TensorLike, q: Tensor, k: Tensor) -> Tensor:
@@ -42,11 +28,6 @@ def _to_mask(attn_mask: TensorLike, q: Tensor, k: Tensor) -> Tensor:
             "mask.unsqueeze([1, 2])."
         )
     return mask
-
-
-def _swap(x: Tensor) -> Tensor:
-    """Turn [..., L, H, D] into [..., H, L, D], or back."""
-    return x.transpose([0, 2, 1, 3] if x.ndim == 4 else [1, 0, 2])
 
 
 def scaled_dot_product_attention(
@@ -93,15 +74,15 @@ def scaled_dot_product_attention(
     _check_heads(q, k, v)
     dropout_p = validation.fraction("dropout_p", to_number(dropout_p, "dropout_p"))
     scale = q.shape[-1] ** -0.5 if scale is None else to_number(scale, "scale")
-    q, k, v = _swap(q), _swap(k), _swap(v)
-    if (group := q.shape[-3] // k.shape[-3]) > 1:
-        shared = [head // group for head in range(q.shape[-3])]
-        k, v = k[..., shared, :, :], v[..., shared, :, :]
-    bias = None if attn_mask is None else _additive(_to_mask(attn_mask, q, k), q)
-    if is_causal:
-        future = causal_mask(q.shape[-2], k.shape[-2]).to(q.place, q.dtype)
-        bias = future if bias is None else bias + future
-    return _swap(attend(q, k, v, bias, scale, dropout_p if training else 0.0)[0])
+    if (group := q.shape[-2] // k.shape[-2]) > 1:
+        shared = [head // group for head in range(q.shape[-2])]
+        k, v = k[..., shared, :], v[..., shared, :]
+    bias = None if attn_mask is None else _additive(_to_mask(attn_mask, swap(q), swap(k)), q)
+    if training and dropout_p:
+        return swap(
+            dropout(weigh(swap(q), swap(k), bias, bool(is_causal), scale), dropout_p) @ swap(v)
+        )
+    return attend(q, k, v, bias, bool(is_causal), scale)
 
 
 def _check_heads(q: Tensor, k: Tensor, v: Tensor) -> None:
@@ -127,11 +108,6 @@ def _additive(mask: Tensor, like: Tensor) -> Tensor:
             "may look, write attn_mask == 1."
         )
     return mask.astype(like.dtype)
-
-
-def causal_mask(queries: int, keys: int) -> Tensor:
-    """Make what to add to the scores so that no query sees a later key."""
-    return ops.triu(ops.full([queries, keys], -math.inf), 1)
 
 
 def renamed(attr: Attr) -> Attr:
@@ -250,9 +226,17 @@ class MultiHeadAttention(Layer):
             bias = mask.astype(q.dtype)
             if mask.dtype.kind != "f":  # Paddle's finite value, so that a row of zeros agrees too
                 bias = (bias - 1) * 1e9
-        dropout_p = self.dropout if self.training else 0.0
-        heads, weights = attend(q, k, v, bias, self.head_dim**-0.5, dropout_p)
-        output = self.out_proj(_swap(heads).flatten(2))
+        dropout_p, scale, weights = (
+            self.dropout if self.training else 0.0,
+            self.head_dim**-0.5,
+            None,
+        )
+        if self.need_weights or dropout_p:
+            weights = dropout(weigh(q, k, bias, False, scale), dropout_p)
+            heads = swap(weights @ v)
+        else:
+            heads = attend(swap(q), swap(k), swap(v), bias, False, scale)
+        output = self.out_proj(heads.flatten(2))
         extras = [x for x in (weights if self.need_weights else None, cache) if x is not None]
         return (output, *extras) if extras else output
 
@@ -261,7 +245,7 @@ class MultiHeadAttention(Layer):
         x = x if isinstance(x, Tensor) else aligned(x, self.out_proj.weight)[0]
         if x.ndim != 3 or x.shape[2] != size:
             raise ValueError(f"{name} must have shape [batch, length, {size}], not {x.shape}")
-        return _swap(projection(x).reshape([*x.shape[:2], self.num_heads, self.head_dim]))
+        return swap(projection(x).reshape([*x.shape[:2], self.num_heads, self.head_dim]))
 
     def compute_kv(self, key: TensorLike, value: TensorLike) -> tuple[Tensor, Tensor]:
         """Project keys and values, and share them out among the heads.

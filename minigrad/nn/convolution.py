@@ -9,10 +9,9 @@ from minigrad.nn.initializer import Normal
 from minigrad.nn.inputs import aligned, required
 from minigrad.nn.layer import Layer
 from minigrad.nn.parameter import Attr
+from minigrad.ops import convolution
 from minigrad.ops.coercion import TensorLike
-from minigrad.ops.shape import with_shape
 from minigrad.ops.slides import Padding, Pair, per_axis, plan
-from minigrad.ops.windows import unfold
 from minigrad.tensor import Tensor
 
 
@@ -73,14 +72,8 @@ def conv2d(
     groups = validation.plain("groups", groups)
     x, weight, *biases = aligned(x, weight) if bias is None else aligned(x, weight, bias)
     _check(x.shape, weight.shape, [b.shape for b in biases], groups)
-    down, across = slides = plan(x.shape, weight.shape[2:], stride, padding, dilation)
-    count, depth = len(weight), math.prod(weight.shape[1:])
-    stops = [down.steps, across.steps, len(x)]
-    stack = [groups] if groups > 1 else []  # one product for each group
-    kernels = with_shape(weight, [*stack, count // groups, depth])
-    windows = with_shape(unfold(x, slides=slides), [*stack, depth, math.prod(stops)])
-    y = with_shape(kernels @ windows, [count, *stops]).transpose([3, 0, 1, 2])
-    return y + with_shape(biases[0], [count, 1, 1]) if biases else y
+    slides = plan(x.shape, weight.shape[2:], stride, padding, dilation)
+    return convolution.conv2d(x, weight, biases[0] if biases else None, slides)
 
 
 def check_channels(in_channels: int, out_channels: int, groups: int) -> None:

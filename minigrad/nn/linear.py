@@ -7,6 +7,7 @@ from minigrad._base import validation
 from minigrad.nn.inputs import required
 from minigrad.nn.layer import Layer
 from minigrad.nn.parameter import Attr
+from minigrad.ops import layers
 from minigrad.ops.coercion import TensorLike
 from minigrad.tensor import Tensor
 
@@ -29,6 +30,8 @@ def linear(x: TensorLike, weight: TensorLike, bias: TensorLike | None = None) ->
         >>> F.linear([[1.0, 2.0]], [[10.0], [100.0]], [0.5])
         Tensor([[210.5]])
     """
+    if isinstance(x, Tensor) and isinstance(weight, Tensor) and isinstance(bias, Tensor):
+        return layers.linear(x, weight, bias)
     y = ops.matmul(x, weight)
     return y if bias is None else y + bias
 

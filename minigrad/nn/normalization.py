@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 
 from minigrad import ops
 from minigrad._base import as_paddle, validation
@@ -13,23 +13,10 @@ from minigrad.nn.inputs import on_device_of
 from minigrad.nn.layer import Layer
 from minigrad.nn.parameter import Attr
 from minigrad.nn.softmax import log_softmax, softmax
+from minigrad.ops import layers
 from minigrad.ops.coercion import ShapeLike, TensorLike, as_floats, to_number, to_shape
 from minigrad.ops.effects import update_running
-from minigrad.ops.reduction import center
 from minigrad.tensor import Tensor
-
-
-def _standardize(x: Tensor, axes: Iterable[int], epsilon: float) -> tuple[Tensor, Tensor]:
-    """Give x with mean 0 and variance 1, and the variance that it had."""
-    axes = tuple(axes)
-    centered = center(x, axis=axes)
-    variance = centered.square().mean(axes, keepdim=True)
-    return centered * ops.rsqrt(variance + epsilon), variance
-
-
-def _scale_and_shift(y: Tensor, weight: Tensor | None, bias: Tensor | None) -> Tensor:
-    y = y if weight is None else y * weight
-    return y if bias is None else y + bias
 
 
 def _check_shapes(x: Tensor, shape: Sequence[int], **tensors: Tensor | None) -> None:
@@ -73,9 +60,7 @@ def layer_norm(
     if not shape or x.shape[-len(shape) :] != shape:
         raise ValueError(f"the input's shape must end in {shape}, but it is {x.shape}")
     _check_shapes(x, shape, weight=weight, bias=bias)
-    return _scale_and_shift(
-        _standardize(x, range(x.ndim - len(shape), x.ndim), epsilon)[0], weight, bias
-    )
+    return layers.layer_norm(x, weight, bias, len(shape), epsilon)
 
 
 class LayerNorm(Layer):
@@ -181,20 +166,20 @@ def batch_norm(
         training = not use_global_stats
     if not training:
         y = (x - running_mean.reshape(along)) * ops.rsqrt(running_var.reshape(along) + epsilon)
-    elif x.size > channels:
-        axes, momentum = [0, *range(2, x.ndim)], to_number(momentum, "momentum")
-        y, variance = _standardize(x, axes, epsilon)
-        update_running(running_mean, x.detach().mean(axes), momentum=momentum)
+        return layers.scale_channels(y, weight, bias)
+    if x.size > channels:
+        momentum = to_number(momentum, "momentum")
+        y, mean, variance = layers.batch_norm(x, weight, bias, epsilon)
+        update_running(running_mean, mean, momentum=momentum)
         update_running(running_var, variance, momentum=momentum)
-    else:
-        problem = (
-            f"a batch of shape {x.shape} is too small to have a variance. Call eval() to predict, "
-            "or train on larger batches, with drop_last=True."
-        )
-        if not as_paddle.forgives(f"{problem} As in Paddle, it passes through unchanged."):
-            raise ValueError(problem)
-        return x.clone()
-    return _scale_and_shift(y, *[p if p is None else p.reshape(along) for p in (weight, bias)])
+        return y
+    problem = (
+        f"a batch of shape {x.shape} is too small to have a variance. Call eval() to predict, "
+        "or train on larger batches, with drop_last=True."
+    )
+    if not as_paddle.forgives(f"{problem} As in Paddle, it passes through unchanged."):
+        raise ValueError(problem)
+    return x.clone()
 
 
 class _BatchNorm(Layer):

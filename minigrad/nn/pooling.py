@@ -13,8 +13,9 @@ from minigrad._base import validation
 from minigrad.nn.layer import Layer
 from minigrad.nn.taps import Table
 from minigrad.ops.coercion import TensorLike, as_floats
+from minigrad.ops.convolution import max_pool, sum_pool
 from minigrad.ops.slides import Padding, Pair, Slide, Slides, plan
-from minigrad.ops.windows import is_winner, unfold, window_max
+from minigrad.ops.windows import is_winner, unfold
 from minigrad.tensor import Tensor
 
 
@@ -29,12 +30,12 @@ def _batch_first(y: Tensor) -> Tensor:
     return y.transpose([y.ndim - 1, *range(y.ndim - 1)])
 
 
-def _positions(windows: Tensor, largest: Tensor, slides: Slides) -> Tensor:
+def _positions(x: Tensor, largest: Tensor, slides: Slides) -> Tensor:
     """Give the position of each maximum in its image, or -1 for a window that misses the image."""
     sizes = [slide.size for slide in slides]
     numbers = np.arange(1, math.prod(sizes) + 1).reshape(1, 1, *sizes)
     candidates = unfold(Tensor(numbers, "int32", largest.place), slides=slides)
-    winners = is_winner(windows.detach(), largest.detach(), slides)
+    winners = is_winner(unfold(x.detach(), slides=slides, fill=-math.inf), largest.detach(), slides)
     return _batch_first(ops.where(winners, candidates, 0).max(1) - 1)
 
 
@@ -49,8 +50,7 @@ def _counts(slide: Slide, exclusive: bool) -> Table:
 
 def _means(x: Tensor, slides: Slides, exclusive: bool) -> Tensor:
     counts = functools.reduce(np.multiply.outer, [_counts(slide, exclusive) for slide in slides])
-    sums = unfold(x, slides=slides).sum(1)
-    return _batch_first(sums / Tensor(counts[..., None], x.dtype, x.place))
+    return sum_pool(x, slides) / Tensor(counts, x.dtype, x.place)
 
 
 class _Pool(Layer):
@@ -104,9 +104,8 @@ def max_pool2d(
     """
     x = as_floats(x)
     slides = _plan(x, kernel_size, stride, padding, ceil_mode)
-    windows = unfold(x, slides=slides, fill=-math.inf)
-    y = window_max(windows, slides=slides)
-    return (y, _positions(windows, y, slides)) if return_mask else y
+    y = max_pool(x, slides)
+    return (y, _positions(x, y, slides)) if return_mask else y
 
 
 class MaxPool2D(_Pool):
@@ -252,9 +251,8 @@ def max_pool1d(
     """
     x = as_floats(x)
     slides = _plan(x, kernel_size, stride, padding, ceil_mode, axes=1)
-    windows = unfold(x, slides=slides, fill=-math.inf)
-    y = window_max(windows, slides=slides)
-    return (y, _positions(windows, y, slides)) if return_mask else y
+    y = max_pool(x, slides)
+    return (y, _positions(x, y, slides)) if return_mask else y
 
 
 class MaxPool1D(_Pool):

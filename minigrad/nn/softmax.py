@@ -5,8 +5,8 @@ from __future__ import annotations
 from minigrad._base.dtypes import DTypeLike, to_dtype
 from minigrad.nn.layer import Layer
 from minigrad.ops.activation import log_softmax as _log_softmax
-from minigrad.ops.activation import softmax as _softmax
 from minigrad.ops.coercion import TensorLike, as_floats, as_tensor, to_axis
+from minigrad.ops.layers import softmax as _softmax
 from minigrad.tensor import Tensor
 
 

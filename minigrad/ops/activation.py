@@ -8,7 +8,7 @@ import numpy as np
 
 from minigrad.autograd.primitive import Function, elementwise, primitive
 from minigrad.ops.creation import zeros_like
-from minigrad_kernels import masks, sums
+from minigrad_kernels import exact, sums
 from minigrad_kernels.arrays import Array
 
 if TYPE_CHECKING:
@@ -25,14 +25,12 @@ def _log_probabilities(x: Array, axis: int) -> Array:
     return shifted - np.log(sums.total(np.exp(shifted), (axis,), keepdims=True))
 
 
-relu = elementwise(
-    "relu", lambda x: np.maximum(x, 0), lambda g, y, x: _if_positive(y, g), reads="y"
-)
+relu = elementwise("relu", exact.relu, lambda g, y, x: _if_positive(y, g), reads="y")
 # where(x > 0, value, 0) as one op, since most networks run it at every layer. Its x is relu's
 # output, so it is never negative, and a NaN lets the gradient through.
 _if_positive: Function = elementwise(
     "if_positive",
-    lambda x, value: masks.select(x != 0, value),
+    exact.where_nonzero,
     lambda g, y, x, value: zeros_like(g),
     lambda g, y, x, value: _if_positive(x, g),
     reads=["", "x"],

@@ -13,6 +13,7 @@ from minigrad.autograd.primitive import elementwise
 from minigrad.ops.coercion import TensorLike, Tensors, as_tensor
 from minigrad.ops.creation import ones_like, zeros_like
 from minigrad.ops.elementwise import log, where
+from minigrad_kernels import exact
 
 if TYPE_CHECKING:
     from minigrad.tensor import Tensor
@@ -38,7 +39,7 @@ def _add_all(first: Any, *rest: Any) -> Any:
 
 _add = elementwise(
     "add",
-    operator.add,
+    exact.add,
     lambda g, y, a, b: g,
     lambda g, y, a, b: g,
     on_arrays=True,

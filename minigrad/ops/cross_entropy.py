@@ -44,8 +44,8 @@ def _forward(logits: Array, labels: Array, kept: Array, reduction: str) -> tuple
     return losses if reduction == "none" else losses.sum(), softmax, shares
 
 
-def _backward(grads: Gradients, outputs: Any, inputs: Any, reduction: str) -> Gradients:
-    _, softmax, shares = outputs
+def _backward(grads: Gradients, outputs: Any, inputs: Any, **_: Any) -> Gradients:
+    softmax, shares = outputs[1:]
     return [_cross_entropy_backward(grads[0], shares, softmax, inputs[1]), None, None]
 
 

@@ -23,15 +23,15 @@ def fused(
 ) -> Op:
     """Make an op from a pair of kernels, and the same function written in other ops.
 
-    ``backward(grads, outputs, inputs, **settings)`` calls a kernel, which leaves no graph. So a
-    walk that is being recorded, for a higher derivative, goes through ``composed`` instead.
+    ``backward(grads, outputs, inputs, needed=, **settings)`` calls a kernel, which leaves no graph.
+    So a walk that is being recorded, for a higher derivative, goes through ``composed`` instead.
     ``forward`` may return more than ``composed`` does: a reserve for ``backward``.
     """
 
     def choose(grads: Gradients, ys: Any, xs: Any, needed: Edges, /, **settings: Any) -> Gradients:
         if mode.recording:
             return _vjp(functools.partial(composed, **settings), xs, grads, needed)
-        return backward(grads, ys, xs, **settings)
+        return backward(grads, ys, xs, needed=needed, **settings)
 
     return Op(name, forward, choose)
 

@@ -204,6 +204,7 @@ def test_a_loop_of_writes_takes_linear_memory(style):
         tracemalloc.stop()
         return size
 
+    mg.set_backend("numpy")  # loading a kernel would count too
     assert peak(300) < 13 * peak(30)
 
 

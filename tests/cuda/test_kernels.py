@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import minigrad as mg
-from minigrad_kernels import formulas, lstm, optimizers, sim
+from minigrad_kernels import formulas, optimizers, recurrent, sim
 from minigrad_kernels.arrays import to_device, to_host
 from minigrad_kernels.cuda import lstm as cuda_lstm
 from minigrad_kernels.cuda import optimizers as cuda_optimizers
@@ -41,10 +41,12 @@ def run_lstm(device, layout, steps, batch, lengths=None, dtype="float64", keep=T
         padding = np.arange(steps)[:, None] >= lengths
         given[1][padding] = given[4][padding] = np.nan
     flat, x, h0, c0, dy, dh, dc = (to_device(array, device) for array in given)
-    *results, reserve = lstm.forward(layout, flat, x, h0, c0, lengths, keep=keep)
+    *results, reserve = recurrent.forward("lstm", layout, flat, x, (h0, c0), lengths, keep=keep)
     if keep:
-        lstm.backward(layout, flat, reserve, dy, dh, dc)  # the reserve must survive a first use
-        results += lstm.backward(layout, flat, reserve, dy, dh, dc)
+        recurrent.backward(
+            layout, flat, reserve, dy, dh, dc
+        )  # the reserve must survive a first use
+        results += recurrent.backward(layout, flat, reserve, dy, dh, dc)
     return [to_host(array) for array in results]
 
 
@@ -167,8 +169,8 @@ def test_the_largest_hidden_size_launches_and_the_next_is_refused(dtype, largest
             sim.DeviceArray(np.zeros(shape, dtype))
             for shape in (layout.size, (1, 1, 1), (1, 1, hidden))
         )
-        y, _, _, reserve = lstm.forward(layout, flat, x, h, h)
-        lstm.backward(layout, flat, reserve, y, h, h)
+        y, _, _, reserve = recurrent.forward("lstm", layout, flat, x, (h, h))
+        recurrent.backward(layout, flat, reserve, y, h, h)
 
     run(largest)
     assert shapes == [(512,), (512,)]

@@ -41,7 +41,20 @@ def whole_numbers(shape, dtype):
 def test_matmul_of_any_size_and_layout(sizes, layouts, dtype):
     a, b = layouts[0](whole_numbers(sizes[:2], dtype)), layouts[1](whole_numbers(sizes[1:], dtype))
     np.testing.assert_array_equal(cpu.matmul(a, b), a @ b, strict=True)
-    assert len(matmul._matmul.signatures) <= len(DTYPES)
+
+
+@pytest.mark.parametrize("stack", [(1,), (2,), (2, 4)])
+def test_a_stack_of_products(stack):
+    a, b = whole_numbers((*stack, 23, 9), "f4"), whole_numbers((*stack, 70, 9), "f4").mT
+    np.testing.assert_array_equal(cpu.matmul(a, b), a @ b, strict=True)
+    swapped = np.ascontiguousarray(a.swapaxes(0, -2)).swapaxes(0, -2)
+    np.testing.assert_array_equal(cpu.matmul(swapped, b), a @ b, strict=True)
+
+
+@pytest.mark.parametrize("sizes", [(5, 700, 7), (300, 200, 270), (7, 9, 600)])
+def test_a_bias_is_added_once_however_the_work_is_cut(sizes):
+    a, b, bias = (whole_numbers(shape, "f4") for shape in (sizes[:2], sizes[1:], sizes[2:]))
+    np.testing.assert_array_equal(cpu.matmul(a, b, bias), a @ b + bias, strict=True)
 
 
 def test_matmul_keeps_nan_and_infinity_in_their_own_row_and_column():
@@ -56,7 +69,8 @@ def test_matmul_keeps_nan_and_infinity_in_their_own_row_and_column():
         (((9, 90, 130), "f4"), ((130, 800), "f4"), True),
         (((900, 130), "f4"), ((130, 90), "f8"), False),
         (((900, 130), "i4"), ((130, 90), "i4"), False),
-        (((2, 450, 130), "f4"), ((2, 130, 90), "f4"), False),
+        (((2, 450, 130), "f4"), ((2, 130, 90), "f4"), True),
+        (((2, 450, 130), "f4"), ((1, 130, 90), "f4"), False),
         (((130,), "f4"), ((130, 80_000), "f4"), False),
         (((90, 130), "f4"), ((130, 90), "f4"), False),
     ],

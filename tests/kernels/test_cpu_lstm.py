@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from minigrad_kernels.cpu import lstm as cpu_lstm
+from minigrad_kernels.cpu import matmul, sequences, threads
 from minigrad_kernels.layout import Layout
 from tests.support.lstm_cases import assert_close, make_case, run_case
 
@@ -26,8 +26,8 @@ STRIDES = {
 def three_eager_threads():
     """Share out even the smallest batch, whatever the machine."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(cpu_lstm.threads, "count", lambda: 3)
-        patch.setattr(cpu_lstm.sequences, "WORTH_A_THREAD", 1)
+        patch.setattr(threads, "count", lambda: 3)
+        patch.setattr(sequences, "WORTH_A_THREAD", 1)
         yield
 
 
@@ -64,11 +64,11 @@ def test_a_thread_may_have_nothing_to_do(lengths):
 def test_any_strides_work_without_another_compilation(kind):
     case = make_case(Layout(5, 6, 2, 2), 4, 7, np.float32)
     run_case(case, "numba")
-    compiled = cpu_lstm._forward.signatures + cpu_lstm._backward.signatures
+    compiled = matmul.pack.signatures  # a threaded kernel refuses other types by itself
     for name in ("x", "dy", "h0", "c0", "dh", "dc"):
         case[name] = STRIDES[kind](case[name])
     assert_close(run_case(case, "numba"), run_case(case, "numpy"))
-    assert cpu_lstm._forward.signatures + cpu_lstm._backward.signatures == compiled
+    assert matmul.pack.signatures == compiled
 
 
 def test_batch_first_in_gives_batch_first_out():

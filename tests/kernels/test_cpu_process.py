@@ -4,7 +4,7 @@ import os
 import platform
 import subprocess
 import sys
-import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -13,6 +13,7 @@ import pytest
 
 import minigrad_kernels
 from minigrad_kernels.cpu import backend, threads
+from minigrad_kernels.cpu.llvm import atomic_add, poll
 from tests.support.copies import writable_copy
 
 ROOT = Path(__file__).parents[2]
@@ -55,18 +56,43 @@ def test_the_thread_count_can_be_set(monkeypatch):
     assert threads.count.__wrapped__() == 7
 
 
-def test_an_error_in_one_job_is_raised_after_all_have_ended():
-    ended = []
-    with pytest.raises(ZeroDivisionError):
-        threads.run(lambda n: ended.append(1 / n), [(1,), (0,), (2,)])
-    assert sorted(ended) == [0.5, 1]
+@threads.threaded
+def meet(part, parts, arrived, patience):
+    atomic_add(arrived, 0, 1)
+    for _ in range(patience):
+        if poll(arrived, 0) == parts:
+            atomic_add(arrived, 1, 1)
+            break
 
 
 @pytest.mark.skipif(threads.count() < 2, reason="needs two cores")
-def test_jobs_run_at_the_same_time():
-    barrier, places = threading.Barrier(2, timeout=30), set()
-    threads.run(lambda: places.add(barrier.wait()), [(), ()])
-    assert places == {0, 1}
+def test_parts_run_at_the_same_time():
+    arrived = np.zeros(2, np.int64)
+    meet(2, arrived, 10**9)
+    assert arrived.tolist() == [2, 2]
+
+
+def test_every_part_runs_once_whether_helpers_are_awake_or_not():
+    for turn in range(3000):
+        arrived, parts = np.zeros(2, np.int64), turn % 5 + 1
+        meet(parts, arrived, 0)
+        assert arrived[0] == parts
+        if turn % 100 == 0:
+            time.sleep(0.005)
+
+
+def test_arguments_of_other_types_never_reach_the_machine_code():
+    meet(1, np.zeros(2, np.int64), 0)
+    with pytest.raises(TypeError, match="No matching definition"):
+        meet(1, np.zeros(4, np.int64)[::2], 0)
+
+
+def test_idle_helpers_go_to_sleep():
+    meet(threads.count(), np.zeros(2, np.int64), 0)
+    deadline = time.monotonic() + 30
+    while len(threads._pool()._asleep) < threads._pool()._size:
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
 
 
 def test_several_threads_may_call_in_at_once():
@@ -80,13 +106,19 @@ def test_small_work_never_loads_numba():
     code = """
 import sys
 import numpy as np
-from minigrad_kernels import dense, formulas, lstm, optimizers
+from minigrad_kernels import dense, formulas, optimizers, recurrent
 from minigrad_kernels.layout import Layout
 a, ids, layout = np.ones((32, 64), np.float32), np.arange(32), Layout(8, 16)
 dense.matmul(a, a.T), dense.add_rows(a, ids, 32), dense.cross_entropy(a, ids)
 optimizers.update(formulas.sgd, [(a.ravel(), a.flatten())], (0.1,))
 state = np.zeros((1, 8, 16))
-lstm.forward(layout, np.ones(layout.size), np.ones((20, 8, 8)), state, state)
+recurrent.forward("lstm", layout, np.ones(layout.size), np.ones((20, 8, 8)), (state, state))
+from tests.benchmarks.with_minigrad import course
+course("mlp", batch=32, hidden=16)(), course("lenet", batch=2, width=2)()
+course("resnet", batch=1, width=4)(), course("gru", batch=8, steps=10, hidden=32)()
+course("gpt", batch=4, steps=16, width=32, layers=2)()
+import minigrad as mg
+mg.nn.functional.relu(mg.ones([1000, 1000]) + mg.ones([1000, 1000]))
 print("numba" in sys.modules)
 """
     assert python("-c", code).stdout == "False\n"
@@ -139,6 +171,9 @@ from minigrad_kernels.layout import Layout
 from tests.support.lstm_cases import assert_close, make_case, run_case
 case = make_case(Layout(21, 70, 2, 2), 20, 23, np.float32, ragged=True)
 assert_close(run_case(case, "numba"), run_case(case, "numpy"))
+from tests.support.fused_cases import CASES, assert_agrees
+for case in CASES.values():
+    assert_agrees(*case)
 """
     target = {"NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": features}
     assert NOTICE in python("-c", code, NUMBA_CACHE_DIR=str(tmp_path), **target).stderr
@@ -149,8 +184,10 @@ def test_the_avx512_tile_is_right_on_any_processor(tmp_path):
     """LLVM cuts the widest tile into whatever registers there are, so its shape can be checked."""
     code = """
 import numpy as np
-from minigrad_kernels.cpu import tile
-tile.PANEL_BYTES = 256
+from minigrad_kernels.cpu import llvm
+llvm.REGISTER_BYTES, llvm.PANEL_BYTES, llvm.GATHERED_ROWS = 64, 256, (10, 8)
+from tests.support.fused_cases import CASES, assert_agrees
+assert_agrees(*CASES["conv2d"])
 from minigrad_kernels.cpu import backend
 a = np.random.default_rng(0).integers(-9, 10, (283, 301)).astype(np.float32)
 print(np.array_equal(backend.matmul(a, a.T), a @ a.T))

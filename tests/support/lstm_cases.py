@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from minigrad_kernels import backends, lstm
+from minigrad_kernels import backends, recurrent
 
 
 def make_case(layout, steps, batch, dtype, ragged=False):
@@ -29,13 +29,13 @@ def run_case(case, backend, backwards=1):
     before = backends.get_backend()
     backends.set_backend(backend)
     try:
-        inputs = (case[name] for name in ("x", "h0", "c0", "lengths"))
-        y, h, c, reserve = lstm.forward(*model, *inputs, case.get("masks"), keep=backwards > 0)
+        inputs = case["x"], (case["h0"], case["c0"]), case["lengths"], case.get("masks")
+        y, h, c, reserve = recurrent.forward("lstm", *model, *inputs, keep=backwards > 0)
     finally:
         backends.set_backend(before)
     results = {"y": y, "h": h, "c": c}
     for _ in range(backwards):
-        grads = lstm.backward(*model, reserve, case["dy"], case["dh"], case["dc"])
+        grads = recurrent.backward(*model, reserve, case["dy"], case["dh"], case["dc"])
         results |= zip(["dflat", "dx", "dh0", "dc0"], grads, strict=True)
     return results
 

@@ -9,21 +9,20 @@ from numba.np.unsafe.ndarray import to_fixed_tuple
 from minigrad_kernels import formulas
 from minigrad_kernels.arrays import Array
 from minigrad_kernels.cpu import threads
-from minigrad_kernels.cpu.compiler import kernel
 from minigrad_kernels.cpu.scalars import flush
 from minigrad_kernels.formulas import Settings
 from minigrad_kernels.optimizers import Rule
 
-WORTH_A_THREAD = 100_000  # weights
+WORTH_A_THREAD = 8_000  # weights
 
 
 @functools.cache
 def _fused(rule: Rule, states: int, count: int, penalised: bool) -> Callable[..., None]:
     """Build the kernel for one rule. The arguments are constants in it, so no branch is left."""
 
-    def step(arrays: tuple[Array, ...], numbers: Array) -> None:
+    def step(part: int, parts: int, numbers: Array, arrays: tuple[Array, ...]) -> None:
         decay, settings = to_fixed_tuple(numbers, 3), to_fixed_tuple(numbers[3:], count)
-        for i in range(len(arrays[0])):
+        for i in threads.flat_piece(len(arrays[0]), part, parts):
             p, g = formulas.decay(arrays[0][i], arrays[1][i], *decay)
             if not penalised:  # l1 and l2 are 0: the compiler may drop their terms
                 g = arrays[1][i]
@@ -40,7 +39,7 @@ def _fused(rule: Rule, states: int, count: int, penalised: bool) -> Callable[...
                 arrays[2 + s][i] = flush(new[1 + s])  # an unused weight's moments decay for ever
 
     step.__qualname__ = f"{rule.__name__}_{penalised}"  # each gets its own file in the cache
-    return kernel(step)
+    return threads.threaded(step)
 
 
 def update(
@@ -49,21 +48,7 @@ def update(
     """Update each (p, g, *state) in place. Large buffers are cut into one piece for each thread."""
     step = _fused(rule, len(buffers[0]) - 2, len(settings), penalised=any(decay[:2]))
     numbers = np.array([*decay, *settings])  # numba takes in one array faster than many numbers
-    large = []
     for arrays in buffers:
         if not arrays[1].flags.writeable:  # numba can only index a tuple of like arrays
             arrays = (arrays[0], arrays[1].copy(), *arrays[2:])
-        if len(arrays[0]) < 2 * WORTH_A_THREAD:
-            step(arrays, numbers)
-        else:
-            large.append(arrays)
-    if not large:
-        return
-    parts = threads.share(sum(len(arrays[0]) for arrays in large), WORTH_A_THREAD)
-
-    def update_part(part: int) -> None:
-        for arrays in large:
-            piece = threads.cut(len(arrays[0]), parts)[part]
-            step(tuple(array[piece] for array in arrays), numbers)
-
-    threads.run(update_part, [(part,) for part in range(parts)])
+        step(threads.share(len(arrays[0]), WORTH_A_THREAD), numbers, arrays)

@@ -10,7 +10,9 @@ from minigrad_kernels import formulas
 from minigrad_kernels.cpu.compiler import inline, replace
 from minigrad_kernels.formulas import ONE, Real
 
-ZERO = np.float32(0)
+ZERO: Real = np.float32(0)
+YES: Any = np.True_  # given a plain True, numba compiles the callee once more, for that value
+NO: Any = np.False_
 
 # tanh(x) / x as a ratio of two polynomials in x * x, fitted for the least worst relative error.
 P1, P2, P3, P4 = np.array([0.13377501, 3.491292e-3, 2.0534118e-5, 1.3242902e-8], np.float32)
@@ -85,7 +87,5 @@ def flush(x: Real) -> Real:
     return ZERO if abs(x) < np.finfo(type(x)).tiny else x
 
 
-for formula in (formulas.sigmoid, formulas.lstm_cell, formulas.lstm_cell_backward, formulas.decay):
+for formula in (formulas.sigmoid, formulas.decay, *formulas.CELLS, *formulas.RULES):
     inline(formula)
-for rule in formulas.RULES:
-    inline(rule)

@@ -7,22 +7,27 @@ import numpy as np
 
 from minigrad_kernels.arrays import Array
 from minigrad_kernels.cpu import threads
+from minigrad_kernels.cpu.buffers import empty
 from minigrad_kernels.cpu.compiler import inline
 from minigrad_kernels.cpu.matmul import WORTH_A_THREAD
-from minigrad_kernels.cpu.memory import plain
+from minigrad_kernels.cpu.memory import fill, plain
 
 FEWEST_ROWS = 3  # a thread with fewer sequences would leave most of the tile idle
 
 
-class Part(NamedTuple):
-    """One thread's sequences, longest first, so that those still running are always the first.
+class Split(NamedTuple):
+    """The sequences by part, and within it longest first, so that those still running come first.
 
-    Its records of all steps lie end to end, with no padding: step s has starts[s]:starts[s + 1].
+    The records of all steps lie end to end, with no padding. Those of step s of a part are
+    starts[part, s]:starts[part, s + 1].
     """
 
-    rows: Array  # [b] places in the batch
-    lengths: Array  # [b]
-    starts: Array  # [longest + 1]
+    rows: Array  # [B] places in the batch
+    places: Array  # [B] the other way round
+    lengths: Array  # [B]
+    bounds: Array  # [parts + 1] where each part's sequences begin
+    starts: Array  # [parts, longest + 1]
+    most: int  # sequences in one part
 
 
 class Steps(NamedTuple):
@@ -34,23 +39,24 @@ class Steps(NamedTuple):
     total: int  # T
 
 
-def split(lengths: Array, work_per_step: int) -> list[Part]:
+def split(lengths: Array, work_per_step: int) -> Split:
     """Cut the batch into runs of sequences that have about equally many steps in all."""
     count = threads.share(int(lengths.sum()) * work_per_step, WORTH_A_THREAD)
     return _split(lengths.tobytes(), max(1, min(count, len(lengths) // FEWEST_ROWS)))
 
 
 @functools.lru_cache(maxsize=4)  # each layer asks, and most batches are alike
-def _split(key: bytes, count: int) -> list[Part]:
+def _split(key: bytes, count: int) -> Split:
     lengths = np.frombuffer(key, np.int64)
     middles = lengths.cumsum() - lengths / 2
     cuts = middles.searchsorted(np.arange(1, count) * lengths.sum() / count)
-    parts = []
-    for run in np.split(np.arange(len(lengths), dtype=np.int64), cuts):
-        rows = run[np.argsort(-lengths[run], kind="stable")]
-        running = len(rows) - np.bincount(lengths[rows]).cumsum()[:-1]
-        parts.append(Part(rows, lengths[rows], np.append(0, running).cumsum()))
-    return parts
+    runs = np.split(np.arange(len(lengths)), cuts)
+    rows = np.concatenate([run[np.argsort(-lengths[run], kind="stable")] for run in runs])
+    steps = np.arange(max(lengths.max(initial=0), 1) + 1)[:, None]
+    starts = np.array([np.minimum(lengths[run], steps).sum(axis=1) for run in runs])
+    starts[1:] += starts[:-1, -1:].cumsum(axis=0)
+    bounds = np.array([0, *cuts, len(lengths)])
+    return Split(rows, rows.argsort(), lengths[rows], bounds, starts, max(map(len, runs)))
 
 
 def is_batch_first(sequences: Array) -> bool:
@@ -61,8 +67,8 @@ def empty_sequences(like: Array, width: int, batch_first: bool) -> Array:
     """Allocate [T, B, width] in the given memory order, so that the next layer need not copy."""
     steps, batch, _ = like.shape
     if batch_first:
-        return np.empty((batch, steps, width), like.dtype).swapaxes(0, 1)
-    return np.empty((steps, batch, width), like.dtype)
+        return empty((batch, steps, width), like.dtype).swapaxes(0, 1)
+    return empty((steps, batch, width), like.dtype)
 
 
 def as_steps(sequences: Array) -> Steps:
@@ -74,14 +80,14 @@ def as_steps(sequences: Array) -> Steps:
 
 
 @inline
-def find(steps: Steps, part: Part, r: int, s: int, d: int) -> int:
-    """Give the matrix row for step s of a part's sequence r. Direction 1 starts at r's own end."""
-    t = part.lengths[r] - 1 - s if d else s
-    return int(t * steps.per_step + part.rows[r] * steps.per_sequence)
+def find(steps: Steps, split: Split, r: int, s: int, d: int) -> int:
+    """Give the matrix row for step s of sequence r. Direction 1 starts at r's own end."""
+    t = split.lengths[r] - 1 - s if d else s
+    return int(t * steps.per_step + split.rows[r] * steps.per_sequence)
 
 
 @inline
-def clear_padding(steps: Steps, part: Part) -> None:
-    for r in range(len(part.rows)):
-        for t in range(part.lengths[r], steps.total):
-            steps.matrix[find(steps, part, r, t, 0)] = 0
+def clear_padding(steps: Steps, split: Split, part: int) -> None:
+    for r in range(split.bounds[part], split.bounds[part + 1]):
+        for t in range(split.lengths[r], steps.total):
+            fill(steps.matrix[find(steps, split, r, t, 0)], 0)

@@ -1,15 +1,29 @@
 """One pool of threads for all kernels.
 
-numba's own ``parallel=True`` aborts the process when two threads call in, or after a fork,
-depending on what is installed. Plain threads do neither, and kernels do not hold the GIL.
+Waking a thread takes as long as many a kernel does. So the helpers wait for work in compiled code,
+without the GIL, and go to sleep only when none has come for a moment. numba's own ``parallel=True``
+aborts the process when two threads call in, or after a fork, depending on what is installed.
 """
 
 import functools
 import os
 import threading
-from collections.abc import Callable, Sequence
-from queue import Empty, SimpleQueue
+from collections.abc import Callable
+from queue import SimpleQueue
+from types import FunctionType
 from typing import Any
+
+import numba
+import numpy as np
+from numba import int64
+
+from minigrad_kernels.arrays import Array
+from minigrad_kernels.cpu.compiler import inline, kernel
+from minigrad_kernels.cpu.llvm import atomic_add, atomic_set, bind, call, poll
+
+# The places on the board, where a caller posts its work for all to see.
+UNCLAIMED, DONE, PARTS, TASK, ARGUMENTS = PLACES = range(5)
+PATIENCE = 30_000  # looks at an empty board before a helper sleeps: about a millisecond
 
 
 @functools.cache
@@ -25,59 +39,128 @@ def count() -> int:
 
 
 def share(work: int, least: int) -> int:
-    """Say how many threads to wake, if each should get at least ``least`` of the work."""
+    """Say how many threads to use, if each should get at least ``least`` of the work."""
     return max(1, min(count(), work // least))
 
 
-def cut(length: int, parts: int) -> list[slice]:
-    """Cut a range into nearly equal pieces."""
-    return [slice(length * k // parts, length * (k + 1) // parts) for k in range(parts)]
+def zeros(parts: int, rows: int, width: int, dtype: Any) -> Array:
+    """Give each part some rows of its own, with a gap: threads fight over a shared cache line."""
+    return np.zeros((parts, rows, width + 32), dtype)
 
 
-def run(function: Callable[..., None], jobs: Sequence[Sequence[Any]]) -> None:
-    """Call ``function(*job)`` for all jobs at once, and wait. Jobs must not write to one place."""
-    if len(jobs) == 1:
-        function(*jobs[0])
-        return
-    waiting: SimpleQueue[Sequence[Any]] = SimpleQueue()
-    outcomes: SimpleQueue[BaseException | None] = SimpleQueue()
-    for job in jobs:
-        waiting.put(job)
+@inline
+def cut(length: int, part: int, parts: int) -> tuple[int, int]:
+    """Give the start and the stop of one of some nearly equal pieces of a range."""
+    return length * part // parts, length * (part + 1) // parts
 
-    def work() -> None:
+
+@inline
+def piece(length: int, part: int, parts: int) -> range:
+    """Go through such a piece."""
+    start, stop = cut(length, part, parts)
+    return range(start, stop)
+
+
+@inline
+def flat_piece(length: int, part: int, parts: int) -> range:
+    """The same for an innermost loop, which vectorises only if its index cannot be negative."""
+    start, stop = cut(length, part, parts)
+    return range(np.uintp(start), np.uintp(stop))
+
+
+@inline
+def _work(board: Array) -> None:
+    """Claim parts and do them, until none is left. The post stands while any is not done."""
+    unclaimed = atomic_add(board, UNCLAIMED, -1)
+    while unclaimed > 0:
+        call(board[TASK], board[PARTS] - unclaimed, board[PARTS], board[ARGUMENTS])
+        atomic_add(board, DONE, 1)
+        unclaimed = atomic_add(board, UNCLAIMED, -1)
+
+
+@inline
+def _post(board: Array, parts: int, task: int, arguments: int) -> None:
+    board[DONE], board[PARTS], board[TASK], board[ARGUMENTS] = 0, parts, task, arguments
+    atomic_set(board, UNCLAIMED, parts)
+    _work(board)  # the caller works too, so nobody waits for a thread that is slow to wake
+    while poll(board, DONE) < parts:
+        pass
+
+
+@kernel
+def _help(board: Array, patience: int) -> None:
+    idle = 0
+    while idle < patience:
+        idle += 1
+        if poll(board, UNCLAIMED) > 0:
+            _work(board)
+            idle = 0
+
+
+def _launch(board: Array, function: int, parts: int, arguments: tuple[Any, ...]) -> None:
+    task, address = bind(function, arguments)
+    _post(board, parts, task, address)
+
+
+def threaded(function: Callable[..., None]) -> Callable[..., None]:
+    """Make a kernel of ``function(part, parts, *arguments)``. Parts must not write to one place.
+
+    It is called as ``function(parts, *arguments)``, which runs all the parts and waits for them.
+    The first argument must be an array, whose dtype decides the types of all the others.
+    """
+    name, launchers = function.__qualname__, {}
+    inner: Any = kernel(function)
+
+    def build(arguments: tuple[Any, ...]) -> tuple[Any, int]:
+        """The launcher calls by address, since numba would compile a callee all over again."""
+        kinds = numba.typeof(arguments)
+        inner.compile(signature := (int64, int64, *kinds))
+        result = inner.overloads[signature]
+        launch = FunctionType(_launch.__code__, globals())
+        launch.__qualname__ = f"launch_{name}"  # each gets its own file in the cache
+        launcher: Any = kernel(launch)
+        launcher.compile((int64[::1], int64, int64, kinds))
+        launcher.disable_compile()  # other types are now an error, and cannot reach that address
+        return launcher, result.library.get_pointer_to_function(result.fndesc.llvm_func_name)
+
+    @functools.wraps(function)
+    def run(parts: int, *arguments: Any) -> None:
+        if (dtype := arguments[0].dtype) not in launchers:
+            launchers[dtype] = build(arguments)
+        launcher, address = launchers[dtype]
+        if parts > 1 and not (pool := _pool()).busy.locked():
+            with pool.busy:
+                pool.wake(parts - 1)
+                launcher(pool.board, address, parts, arguments)
+        else:  # on a board that no helper watches
+            launcher(np.empty(len(PLACES), np.int64), address, parts, arguments)
+
+    return run
+
+
+class _Pool:
+    def __init__(self) -> None:
+        self.board, self.busy = np.zeros(len(PLACES), np.int64), threading.Lock()
+        self._alarms: SimpleQueue[None] = SimpleQueue()
+        self._asleep = [None] * (count() - 1)  # a list, since its pop and append are atomic
+        self._size = len(self._asleep)
+        _help(self.board, 0)  # so that it is compiled here, where an error would be seen
+        for _ in range(self._size):
+            threading.Thread(target=self._serve, name="minigrad", daemon=True).start()
+
+    def wake(self, helpers: int) -> None:
+        """See to it that so many helpers are watching the board."""
+        while self._asleep and self._size - len(self._asleep) < helpers:
+            self._alarms.put(self._asleep.pop())
+
+    def _serve(self) -> None:
         while True:
-            try:
-                job = waiting.get_nowait()
-            except Empty:
-                return
-            try:
-                function(*job)
-            except Exception as error:
-                outcomes.put(error)
-            else:
-                outcomes.put(None)
-
-    for _ in jobs[1:]:
-        _pool().put(work)
-    work()  # the caller works too, so nobody waits for a thread that is slow to wake
-    for outcome in [outcomes.get() for _ in jobs]:
-        if outcome is not None:
-            raise outcome
+            self._alarms.get()
+            _help(self.board, PATIENCE)
+            self._asleep.append(None)
 
 
-@functools.cache
-def _pool() -> SimpleQueue[Callable[[], None]]:
-    """Start the threads, and give the queue that they serve."""
-    tasks: SimpleQueue[Callable[[], None]] = SimpleQueue()
-
-    def serve() -> None:
-        while True:
-            tasks.get()()
-
-    for _ in range(count() - 1):
-        threading.Thread(target=serve, name="minigrad", daemon=True).start()
-    return tasks
-
+_pool = functools.cache(_Pool)
 
 if hasattr(os, "register_at_fork"):  # a forked child has none of its parent's threads
     os.register_at_fork(after_in_child=_pool.cache_clear)

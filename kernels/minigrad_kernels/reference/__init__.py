@@ -3,4 +3,6 @@
 from minigrad_kernels.reference.lstm import lstm_backward, lstm_forward
 from minigrad_kernels.reference.optimizers import update
 
-__all__ = ["lstm_backward", "lstm_forward", "update"]
+__all__ = ["CELLS", "update"]
+
+CELLS = {"lstm": (lstm_forward, lstm_backward)}

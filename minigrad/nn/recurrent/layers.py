@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable
 from typing import Any, ClassVar
 
 from minigrad._base import validation
 from minigrad.autograd import operands
-from minigrad.autograd.mode import mode
 from minigrad.nn import functional
 from minigrad.nn.inputs import aligned
 from minigrad.nn.layer import Layer
@@ -17,12 +15,11 @@ from minigrad.nn.recurrent import checks
 from minigrad.nn.recurrent.flat import Packer, share
 from minigrad.ops.coercion import TensorLike
 from minigrad.ops.creation import filled
-from minigrad.ops.recurrent import steps
-from minigrad.ops.recurrent.lstm import lstm
+from minigrad.ops.recurrent import network, steps
 from minigrad.ops.recurrent.packing import pack
-from minigrad.ops.recurrent.unroll import State, run_layers
+from minigrad.ops.recurrent.unroll import State
 from minigrad.tensor import Tensor
-from minigrad_kernels.layout import Piece, Weights
+from minigrad_kernels.layout import Piece
 
 _DIRECTIONS = {"forward": 1, "bidirect": 2, "bidirectional": 2}
 
@@ -35,7 +32,6 @@ class RNNBase(Layer):
     """All that the three layers have in common, which is everything but the step."""
 
     _gates: ClassVar[int]
-    _step: Callable[..., tuple[Tensor, State]]  # (weights, x, state) -> (y, state)
     _states: ClassVar[tuple[str, ...]] = ("h",)
     _shown = ("input_size", "hidden_size", "num_layers", "direction", "time_major", "dropout")
 
@@ -97,7 +93,11 @@ class RNNBase(Layer):
     def _run(
         self, flat: Tensor, x: Tensor, state: State, lengths: Tensor | None, masks: Tensor | None
     ) -> tuple[Tensor, State]:
-        return run_layers(self._step, self._layout.layers(flat), x, state, lengths, masks)
+        return network.run(self._cell(), self._layout, flat, x, state, lengths, masks)
+
+    def _cell(self) -> str:
+        """Name the kind of step, as the kernels know it."""
+        raise NotImplementedError
 
     def _dropout_masks(self, x: Tensor) -> Tensor | None:
         if not self.training or not self.dropout or self.num_layers == 1:
@@ -226,12 +226,8 @@ class LSTM(RNNBase):
 
     _gates, _states = 4, ("h", "c")
 
-    def _run(
-        self, flat: Tensor, x: Tensor, state: State, lengths: Tensor | None, masks: Tensor | None
-    ) -> tuple[Tensor, State]:
-        keep = mode.recording and not all(t.stop_gradient for t in (flat, x, *state))
-        y, h, c, _ = lstm(flat, x, *state, lengths, masks, layout=self._layout, keep=keep)
-        return y, (h, c)
+    def _cell(self) -> str:
+        return "lstm"
 
 
 class GRU(RNNBase):
@@ -247,8 +243,8 @@ class GRU(RNNBase):
         h_t &= u \odot h_{t-1} + (1 - u) \odot \tanh(a_n + r \odot b_n)
         \end{aligned}
 
-    The parameters are those of :api:`minigrad.nn.LSTM`, with 3H for 4H. It is composed of small
-    ops, so it is slower than the fused LSTM.
+    The parameters are those of :api:`minigrad.nn.LSTM`, with 3H for 4H. On a GPU it is
+    composed of small ops, and so is slower than the fused LSTM.
 
     Args:
         input_size: The number of features in one step of the input.
@@ -286,7 +282,9 @@ class GRU(RNNBase):
     """
 
     _gates = 3
-    _step = staticmethod(steps.gru_step)
+
+    def _cell(self) -> str:
+        return "gru"
 
 
 class SimpleRNN(RNNBase):
@@ -355,5 +353,5 @@ class SimpleRNN(RNNBase):
         super().__init__(*sizes, direction, time_major, dropout, *attrs, name=name)
         self.activation = validation.choice("activation", activation, *steps.ACTIVATIONS)
 
-    def _step(self, w: Weights, x: Tensor, state: State) -> tuple[Tensor, State]:
-        return steps.simple_step(w, x, state, self.activation)
+    def _cell(self) -> str:
+        return self.activation

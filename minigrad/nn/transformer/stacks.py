@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
+from minigrad import ops
 from minigrad._base import validation
-from minigrad.nn.attention import causal_mask
 from minigrad.nn.containers import LayerList
 from minigrad.nn.layer import Layer
 from minigrad.nn.normalization import LayerNorm
@@ -272,4 +273,4 @@ class Transformer(Layer):
             ``[length, length]``, with -inf above the diagonal and 0 elsewhere.
         """
         (length,) = to_shape(length)
-        return causal_mask(length, length)
+        return ops.triu(ops.full([length, length], -math.inf), 1)

@@ -1,1 +1,1 @@
-"""Recurrent networks in ops: one step, the loops around it, and the fused LSTM."""
+"""Recurrent networks in ops: one step, the loops around it, and the fused network."""

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from minigrad.ops.activation import relu, sigmoid
 from minigrad.ops.elementwise import tanh
@@ -49,3 +50,5 @@ def gru_step(w: Weights, x: Tensor, h: Tensor) -> tuple[Tensor, Tensor]:
 
 
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {"tanh": tanh, "relu": relu}
+STEPS: dict[str, Callable[..., Any]] = {"lstm": lstm_step, "gru": gru_step}
+STEPS |= {name: functools.partial(simple_step, activation=name) for name in ACTIVATIONS}

@@ -8,7 +8,7 @@ import pytest
 
 import minigrad as mg
 from minigrad import nn
-from minigrad_kernels import lstm as kernels
+from minigrad_kernels import recurrent as kernels
 from minigrad_kernels.arrays import address_of, join, to_host
 from tests.support.recurrent import Calls, assert_close, sequence, trainable, unit_lstm
 
@@ -51,9 +51,9 @@ def seen(monkeypatch):
     seen = {"weights": [], "grads": []}
     forward, backward = kernels.forward, kernels.backward
 
-    def spy_forward(layout, flat, *rest):
+    def spy_forward(cell, layout, flat, *rest):
         seen["weights"].append(flat)
-        return forward(layout, flat, *rest)
+        return forward(cell, layout, flat, *rest)
 
     def spy_backward(*inputs):
         results = backward(*inputs)

@@ -173,7 +173,7 @@ def test_an_observer_sees_one_fused_op_each_way_and_no_escape():
     lstm, x = nn.LSTM(2, 3, 2, dropout=0.5), mg.randn([2, 3, 2])
     with Calls() as calls:
         grads = mg.grad(lstm(x, None, mg.to_tensor([3, 1]))[0], lstm.parameters())
-    assert len(calls.of("lstm")) == len(calls.of("lstm_backward")) == len(calls.of("random")) == 1
+    assert len(calls.of("lstm")) == len(calls.of("through_time")) == len(calls.of("random")) == 1
     assert calls.escapes == []
     assert [g.shape for g in grads] == [p.shape for p in lstm.parameters()]
 

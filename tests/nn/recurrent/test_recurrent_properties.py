@@ -9,14 +9,14 @@ from hypothesis import strategies as st
 
 import minigrad as mg
 from minigrad import nn
-from minigrad.ops.recurrent import lstm as fused
+from minigrad.ops.recurrent import network
 from minigrad.ops.recurrent.unroll import each
 from tests.support.recurrent import assert_close, leaves, trainable
 
 
 class ComposedLSTM(nn.LSTM):
     def _run(self, flat, x, state, lengths, masks):
-        y, h, c = fused.composed(flat, x, *state, lengths, masks, layout=self._layout)
+        y, h, c = network.composed("lstm", flat, x, *state, lengths, masks, layout=self._layout)
         return y, (h, c)
 
 

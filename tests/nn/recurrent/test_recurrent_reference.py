@@ -56,6 +56,14 @@ def test_recorded_case(name, backend):
     check(CASES[name])
 
 
+@pytest.mark.numba
+@pytest.mark.parametrize(("kind", "op"), [(nn.GRU, "gru"), (nn.SimpleRNN, "tanh_rnn")])
+def test_the_numba_backend_means_the_fused_path(kind, op):
+    mg.set_backend("numba")
+    _, h = kind(1, 1)(sequence(1, 2))
+    assert h._edge[0].op.name == op
+
+
 @pytest.mark.parametrize("name", CASES)
 def test_recorded_case_on_the_accelerator(name, accelerator):
     mg.set_device(accelerator)

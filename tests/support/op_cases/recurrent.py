@@ -5,13 +5,12 @@ from hypothesis import strategies as st
 
 import minigrad as mg
 from minigrad.nn.recurrent import flat
-from minigrad.ops.recurrent import lstm as fused
-from minigrad.ops.recurrent import packing
+from minigrad.ops.recurrent import network, packing
 from minigrad_kernels.layout import Layout
 from tests.support.op_cases import case, values, without_rule
 
 without_rule("returns no float", "real_steps")
-without_rule("fused backward", "lstm_backward")
+without_rule("fused backward", "through_time")
 
 
 @case("pack", "unpack")
@@ -35,7 +34,7 @@ def lstm(draw):
 
     def run(*factors):
         inputs = [factor * pattern for factor, pattern in zip(factors, patterns, strict=True)]
-        y, h, c, _ = fused.lstm(*inputs, *given, layout=layout, keep=True)
+        y, h, c, _ = network.lstm(*inputs, *given, layout=layout, keep=True)
         return y.sum() + 2 * h.sum() + 3 * c.sum()
 
     return run, list(values(draw, (4,)))
