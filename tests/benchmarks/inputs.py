@@ -4,6 +4,9 @@ import zlib
 
 import numpy as np
 
+# Adam divides by the size of a gradient. With less, it would blow up the rounding of a tiny one.
+EPSILON = 1e-3
+
 
 def floats(name, shape, scale=1.0):
     random = np.random.default_rng(zlib.crc32(name.encode()))

@@ -15,14 +15,6 @@ ROOT = Path(__file__).parents[2]
 BURST, REST = 0.25, 0.1  # seconds; in the rest, the other side's spinning threads go to sleep
 TOLERANCE = 1e-4  # of an array's largest number
 FIRST_STEP = "from tests.benchmarks.with_minigrad import language_model; language_model(65)()"
-EVERY_KERNEL = """
-import numpy as np
-from minigrad_kernels import formulas, optimizers
-from tests.benchmarks.with_minigrad import language_model
-language_model(65)()
-for rule, states, settings in zip(formulas.RULES, (0, 1, 1, 3, 2, 3, 2), (1, 3, 2, 5, 6, 6, 5)):
-    optimizers.update(rule, [tuple(np.ones((2 + states, 10**6), np.float32))], (0.5,) * settings)
-"""
 
 
 def check_agreement(ours, theirs):
@@ -107,7 +99,8 @@ def first_step_time(rounds, limit):
     return _alternate_processes(rounds, FIRST_STEP)[0], [limit]
 
 
-def compile_time(rounds, limit):
-    """Seconds to run every float32 kernel from an empty cache, against a limit."""
+def compile_time(rounds, limit, workload, **arguments):
+    """Seconds for a process to take its first step, from an empty cache, against a limit."""
+    code = f"from tests.benchmarks.with_minigrad import {workload}; {workload}(**{arguments})()"
     with tempfile.TemporaryDirectory() as folder:
-        return [_process_seconds(EVERY_KERNEL, NUMBA_CACHE_DIR=folder)], [limit]
+        return [_process_seconds(code, NUMBA_CACHE_DIR=folder)], [limit]

@@ -32,8 +32,13 @@ def memory(title, target=None, **workload):
     return Row(title, partial(measures.peak_memory, **workload), target, "MB")
 
 
-def linear(title, grown, unit):
-    workload = LONG_GRAPH if grown == "repeats" else lstm(50, 32, 64, 128)
+def course(model, target, **sizes):
+    title = ", ".join([MODELS[model][0], *[f"{name} {size}" for name, size in sizes.items()]])
+    return timed(title, target, workload="course", model=model, **sizes)
+
+
+def linear(title, grown, unit, workload=None):
+    workload = workload or (LONG_GRAPH if grown == "repeats" else lstm(50, 32, 64, 128))
     measure = partial(measures.growth, grown=grown, memory=unit == "MB", **workload)
     return Row(title, measure, 0.8, unit, "the plain size")
 
@@ -46,6 +51,20 @@ CHARACTERS = {"workload": "language_model", "vocabulary": 65}
 TINY_OPS = {"workload": "tiny_ops", "repeats": 100}
 LONG_GRAPH = {"workload": "tiny_ops", "repeats": 6667}  # three ops each
 WORDS = {"workload": "language_model", "vocabulary": 3000}
+ATTENTION = {"workload": "attention", "batch": 2, "steps": 256}
+MODELS = {  # the title, and the target
+    "mlp": ("MLP", 1.0),
+    "lenet": ("LeNet", 1.3),
+    "resnet": ("ResNet-8", 1.2),
+    "gru": ("GRU", 1.6),
+    "gpt": ("GPT", 1.1),
+}
+BATCHES = {"mlp": 128, "lenet": 64, "resnet": 64, "gru": 32, "gpt": 12}
+OTHER_SIZES = [
+    *[(model, {"batch": batch}) for model in MODELS for batch in (20, 100)],
+    *[(model, {"width": width}) for model in ("lenet", "resnet") for width in (6, 24)],
+    ("gpt", {"width": 96, "heads": 3}),
+]
 
 # LSTM sizes are (steps, batch, input, hidden). Every step is forward and backward, in float32.
 ROWS = {
@@ -64,9 +83,15 @@ ROWS = {
     "adamw-small": timed("AdamW, 50 x 2,000 weights", 2, workload="adamw", count=50, size=2000),
     "adamw-large": timed("AdamW, 4 x 1,000,000 weights", 1, workload="adamw", count=4, size=10**6),
     "step-characters": timed("Character model step", 1, **CHARACTERS),
-    "step-words": timed("The same with 3,000 words", **WORDS),
-    "step-mlp": timed("MLP step, 64 digits", workload="mlp"),
-    "step-cnn": timed("CNN step, 64 digits", workload="cnn"),
+    "step-words": timed("The same with 3,000 words", 1, **WORDS),
+    **{f"model-{name}": course(name, target) for name, (_, target) in MODELS.items()},
+    **{
+        f"other-{'-'.join(map(str, [name, *sizes.values()]))}": course(name, 1, **sizes)
+        for name, sizes in OTHER_SIZES
+    },
+    "digits-mlp": timed("MLP step, 64 digits of 8 x 8", workload="mlp"),
+    "digits-cnn": timed("CNN step, 64 digits of 8 x 8", workload="cnn"),
+    "attention": timed("Causal attention, 1,024 steps", **ATTENTION | {"steps": 1024}),
     "ops": timed("300 tiny ops", 1 / 1.5, **TINY_OPS),
     "static-ops": timed("300 tiny ops, to_static", 1.5, **TINY_OPS, static=True),
     "static-ops-eager": against_eager("300 tiny ops, to_static", 2, **TINY_OPS),
@@ -74,6 +99,23 @@ ROWS = {
     "static-mlp-eager": against_eager("64-64-10 MLP step, to_static", 1.3, workload="small_mlp"),
     "memory-characters": memory("Peak memory, character model", 1, **CHARACTERS),
     "memory-words": memory("Peak memory, 3,000 words", **WORDS),
+    **{
+        f"memory-{name}": memory(f"Peak memory, {title}", 1, workload="course", model=name)
+        for name, (title, _) in MODELS.items()
+    },
+    **{
+        f"linear-{cost}-{name}": linear(
+            f"{cost.title()} / 10 at 10 x the batch, {MODELS[name][0]}",
+            "batch",
+            unit,
+            {"workload": "course", "model": name, "batch": batch},
+        )
+        for cost, unit in (("time", "ms"), ("memory", "MB"))
+        for name, batch in BATCHES.items()
+    },
+    "linear-memory-attention": linear(
+        "Memory / 10 at 10 x attention's steps", "steps", "MB", ATTENTION
+    ),
     "linear-time-steps": linear("Time / 10 at 10 x the steps", "steps", "ms"),
     "linear-time-batch": linear("Time / 10 at 10 x the batch", "batch", "ms"),
     "linear-time-ops": linear("Time / 10 at 10 x 20,000 ops", "repeats", "ms"),
@@ -81,7 +123,17 @@ ROWS = {
     "linear-memory-batch": linear("Memory / 10 at 10 x the batch", "batch", "MB"),
     "linear-memory-ops": linear("Memory / 10 at 10 x 20,000 ops", "repeats", "MB"),
     "start-import": Row("Import", measures.import_time, 1 / 2.5, yardstick="numpy"),
-    "start-compile": limited("Compiling every float32 kernel", measures.compile_time, 20),
+    "start-compile-characters": limited(
+        "Compiling the character model", partial(measures.compile_time, **CHARACTERS), 20
+    ),
+    **{
+        f"start-compile-{name}": limited(
+            f"Compiling the {title}",
+            partial(measures.compile_time, workload="course", model=name),
+            20,
+        )
+        for name, (title, _) in MODELS.items()
+    },
     "start-step": limited("A later process's first step", measures.first_step_time, 1.5),
 }
 

@@ -1,9 +1,19 @@
 """The workloads in minigrad. Each builds a step, which returns the tensors to compare."""
 
+from functools import partial
+from types import SimpleNamespace
+
 import minigrad as mg
 from minigrad import nn
 from minigrad.nn import functional as F
-from tests.benchmarks import inputs
+from tests.benchmarks import inputs, models
+
+WORDS = SimpleNamespace(
+    **vars(nn),
+    nn=nn,
+    tensor=mg.to_tensor,
+    causal_attention=partial(F.scaled_dot_product_attention, is_causal=True),
+)
 
 
 def as_array(tensor):
@@ -64,6 +74,34 @@ def _training(model, x, labels, clip=None):
         loss.backward()
         optimizer.step()
         return loss, logits
+
+    return step
+
+
+def course(model, **sizes):
+    network, x, labels = getattr(models, model)(WORDS, **sizes)
+    x, labels, parameters = mg.to_tensor(x), mg.to_tensor(labels), _seeded(network).parameters()
+    optimizer = mg.optimizer.AdamW(1e-4, epsilon=inputs.EPSILON, parameters=parameters)
+
+    def step():
+        optimizer.clear_grad()
+        logits = network(x)
+        loss = F.cross_entropy(logits, labels)
+        loss.backward()
+        optimizer.step()
+        return loss, logits, parameters[-1].grad  # an earlier one jumps if rounding flips a ReLU
+
+    return step
+
+
+def attention(batch, steps):
+    shape = (batch, steps, 4, 32)
+    q, k, v = (mg.to_tensor(inputs.floats(name, shape), stop_gradient=False) for name in "qkv")
+    dy = mg.to_tensor(inputs.floats("dy", shape))
+
+    def step():
+        y = WORDS.causal_attention(q, k, v)
+        return y, *mg.grad(y, [q, k, v], dy)
 
     return step
 

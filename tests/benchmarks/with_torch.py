@@ -1,14 +1,35 @@
 """The same workloads in PyTorch, each in its fastest eager form. ``static`` changes nothing."""
 
+from functools import partial
+from types import SimpleNamespace
+
 import torch
 from torch import nn
 from torch.nn import functional as F
 from torch.nn.utils import rnn
 
 from minigrad_kernels.cpu import threads
-from tests.benchmarks import inputs
+from tests.benchmarks import inputs, models
 
 torch.set_num_threads(threads.count())
+
+
+def _causal_attention(*qkv):
+    heads_first = [x.transpose(1, 2) for x in qkv]
+    return F.scaled_dot_product_attention(*heads_first, is_causal=True).transpose(1, 2)
+
+
+WORDS = SimpleNamespace(
+    nn=nn,
+    Layer=nn.Module,
+    Conv2D=nn.Conv2d,
+    BatchNorm2D=nn.BatchNorm2d,
+    MaxPool2D=nn.MaxPool2d,
+    AvgPool2D=nn.AvgPool2d,
+    GRU=partial(nn.GRU, batch_first=True),
+    tensor=torch.tensor,
+    causal_attention=_causal_attention,
+)
 
 
 def as_array(tensor):
@@ -77,6 +98,35 @@ def _training(model, x, labels, clip=None):
             nn.utils.clip_grad_norm_(parameters, clip)
         optimizer.step()
         return loss, logits
+
+    return step
+
+
+def course(model, **sizes):
+    network, x, labels = getattr(models, model)(WORDS, **sizes)
+    x, labels = torch.tensor(x), torch.tensor(labels)
+    parameters = list(_seeded(network).parameters())
+    optimizer = torch.optim.AdamW(parameters, 1e-4, eps=inputs.EPSILON, fused=True)
+
+    def step():
+        optimizer.zero_grad()
+        logits = network(x)
+        loss = F.cross_entropy(logits.flatten(0, -2), labels.flatten())
+        loss.backward()
+        optimizer.step()
+        return loss, logits, parameters[-1].grad
+
+    return step
+
+
+def attention(batch, steps):
+    shape = (batch, steps, 4, 32)
+    q, k, v = (torch.tensor(inputs.floats(name, shape), requires_grad=True) for name in "qkv")
+    dy = torch.tensor(inputs.floats("dy", shape))
+
+    def step():
+        y = _causal_attention(q, k, v)
+        return y, *torch.autograd.grad(y, [q, k, v], dy)
 
     return step
 

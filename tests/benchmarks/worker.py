@@ -54,6 +54,7 @@ class Workload:
 
     def step_bytes(self):
         """Give the most that numpy holds during one step, beyond what it held before."""
+        importlib.import_module("minigrad_kernels.cpu.buffers").release()
         tracemalloc.start()
         self.step()
         _, peak = tracemalloc.get_traced_memory()
