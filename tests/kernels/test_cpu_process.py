@@ -151,6 +151,24 @@ def test_the_cache_is_used_until_a_formula_changes(package):
 
 
 @pytest.mark.slow
+def test_the_cache_is_found_whether_python_reads_source_or_bytecode(package):
+    """numba's key holds a pickle of the closure, so a formula must be pickled by its name alone."""
+    code = """
+import pickle
+import numpy as np
+from minigrad_kernels.cpu import elementwise
+a = np.ones(9, np.float32)
+formula = elementwise.add.formula
+print(elementwise.add(a, a).sum(), pickle.loads(pickle.dumps(formula)) is formula)
+"""
+    runs = [python("-c", code, PYTHONPATH=str(package.parent)) for _ in range(2)]
+    assert [(run.stdout, NOTICE in run.stderr) for run in runs] == [
+        ("18.0 True\n", True),
+        ("18.0 True\n", False),
+    ]
+
+
+@pytest.mark.slow
 def test_kernels_run_when_no_cache_can_be_written(package):
     blocked = package / "cpu" / "__pycache__"
     blocked.touch()  # a file in the folder's place stops even an administrator

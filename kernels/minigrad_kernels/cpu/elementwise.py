@@ -44,6 +44,9 @@ def elementwise(formula: Callable[[Real, Real], Real]) -> Callable[..., Array]:
         kernel(parts, y.ravel(), plain(a).ravel(), plain(b).ravel())
         return y
 
+    # numba's cache key holds a pickle of the formula. By name, that is the same in each process.
+    apply.formula = formula  # type: ignore[attr-defined]
+    formula.__qualname__ += ".formula"
     return apply
 
 
