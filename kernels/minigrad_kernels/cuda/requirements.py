@@ -8,8 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from minigrad_kernels.packages import extra_line
-
 _NO_DEVICE = 100  # the driver's CUDA_ERROR_NO_DEVICE
 _MAJOR, _MINOR = 75, 76  # the attributes that hold a card's compute capability
 
@@ -68,6 +66,8 @@ def gpu_problem() -> str:
         return "The NVIDIA driver is for CUDA {}.{}, and 12 is needed: update it.".format(
             *card.cuda
         )
+    from minigrad_kernels.packages import extra_line  # a browser has numpy alone, and no card
+
     extra = _extra_for(card)
     fix = f"Install the {extra} extra with `{extra_line(extra)}`."
     mend_numpy()

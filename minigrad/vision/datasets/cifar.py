@@ -46,8 +46,8 @@ class Cifar10(InMemory):
         >>> with tarfile.open('tiny.tar', 'w') as archive:
         ...     archive.add('data_batch_1')
         >>> image, label = datasets.Cifar10('tiny.tar', backend='cv2')[1]
-        >>> image.shape, label
-        ((32, 32, 3), array(9))
+        >>> image.shape, int(label)
+        ((32, 32, 3), 9)
     """
 
     _source = Source(
@@ -131,8 +131,8 @@ class Cifar100(Cifar10):
         >>> size = Path('train').write_bytes(pickle.dumps(batch))
         >>> with tarfile.open('tiny.tar', 'w') as archive:
         ...     archive.add('train')
-        >>> datasets.Cifar100('tiny.tar', backend='cv2')[0][1]
-        array(99)
+        >>> int(datasets.Cifar100('tiny.tar', backend='cv2')[0][1])
+        99
     """
 
     _file = File("cifar-100-python.tar.gz", "eb9058c3a382ffc7106e4002c42a8d85")

@@ -49,8 +49,8 @@ class MNIST(InMemory):
         >>> prepare = transforms.ToTensor()
         >>> digits = datasets.MNIST('images', 'labels', transform=prepare, backend='cv2')
         >>> image, label = digits[0]
-        >>> len(digits), image.shape, label
-        (2, [1, 28, 28], array([7]))
+        >>> len(digits), image.shape, label.tolist()
+        (2, [1, 28, 28], [7])
     """
 
     _source = Source(
@@ -138,8 +138,8 @@ class FashionMNIST(MNIST):
         >>> size = Path('images').write_bytes(struct.pack('>4I', 2051, 1, 28, 28) + bytes(784))
         >>> size = Path('labels').write_bytes(struct.pack('>2I', 2049, 1) + bytes([9]))
         >>> image, label = datasets.FashionMNIST('images', 'labels', backend='cv2')[0]
-        >>> image.shape, label
-        ((28, 28), array([9]))
+        >>> image.shape, label.tolist()
+        ((28, 28), [9])
     """
 
     _source = Source(
