@@ -92,6 +92,13 @@ def test_any_convolution(sizes, outputs, kernel, stride, dilation, padding, trai
     assert_agrees(function, shapes, trained=trained)
 
 
+def test_a_tile_writes_each_number_of_columns_and_no_more():
+    """A stride of 2 fills dx in four turns, so a number too many would spoil an earlier turn's."""
+    for channels in range(1, 41):
+        shapes = [(2, channels, 5, 5), (channels, channels, 3, 3)]
+        assert_agrees(partial(F.conv2d, stride=2, padding=1), shapes)
+
+
 @pytest.mark.parametrize(
     ("x", "w"), [((2, 3, 40, 45), (5, 3, 3, 3)), ((9, 150, 3, 2), (40, 150, 3, 3))]
 )

@@ -95,15 +95,17 @@ def _multiply(
     c: Array, places: Array, a: Array, rows: Array, columns: Array, panels: Array, n: int, add: bool
 ) -> None:
     """Set the n numbers at each of c's places to a row of a's matrix times the panels, or add."""
-    width, size = panels.shape[2], panels.strides[1]
-    height = GATHERED_ROWS[size // REGISTER_BYTES - 1]
-    blocks = len(columns) * size // BLOCK_BYTES + 1
+    width, lanes = panels.shape[2], REGISTER_BYTES // panels.itemsize
+    blocks = len(columns) * panels.strides[1] // BLOCK_BYTES + 1
     for top in range(0, len(rows), BLOCK_ROWS):
         for p in range(len(panels)):
             target, count = c[p * width :], min(width, n - p * width)
+            registers = (count + lanes - 1) // lanes  # the last panel may need only one
+            height = GATHERED_ROWS[registers - 1]
             for block in range(blocks):
                 k, end = threads.cut(len(columns), block, blocks)
-                some, b, adding = columns[k:end], panels[p, k:end], add or block > 0
+                some, adding = columns[k:end], add or block > 0
+                b = panels[p, k:end, : registers * lanes]
                 for i in range(top, min(top + BLOCK_ROWS, len(rows)), height):
                     j = i + height
                     gathering_tile(target, places[i:j], a, rows[i:j], some, b, count, adding)

@@ -75,10 +75,34 @@ class _Row:
                                 builder, load, self.vector, place, align, mask, self.vector(None)
                             )
                             builder.store(builder.fadd(old, builder.load(total)), total)
+                    if mask is some and REGISTER_BYTES < 64:
+                        self._write_pieces(sums, places, n)
+                        continue
                     for total, place in zip(sums, places, strict=True):
                         _call(
                             builder, store, ir.VoidType(), builder.load(total), place, align, mask
                         )
+
+    def _write_pieces(self, sums: list[Any], places: list[Any], n: Any) -> None:
+        """Store 7 numbers as 4 + 2 + 1. Before AVX-512, a masked store is slow on AMD's cores."""
+        builder, size = self.builder, self.width
+        n = builder.select(builder.icmp_signed("<", n, n.type(0)), n.type(0), n)
+        rests = [cgutils.alloca_once_value(builder, builder.load(total)) for total in sums]
+        while size := size // 2:
+            low, high = (
+                ir.VectorType(cgutils.int32_t, count)(
+                    [(first + j) % self.width for j in range(count)]
+                )
+                for first, count in ((0, size), (size, self.width))
+            )
+            with builder.if_then(cgutils.is_true(builder, builder.and_(n, n.type(size)))):
+                done = builder.and_(n, n.type(-2 * size))
+                for rest, place in zip(rests, places, strict=True):
+                    row = builder.load(rest)
+                    piece = builder.shuffle_vector(row, row, low)
+                    at = builder.gep(builder.bitcast(place, self.real.as_pointer()), [done])
+                    builder.store(piece, builder.bitcast(at, piece.type.as_pointer()), self.align)
+                    builder.store(builder.shuffle_vector(row, row, high), rest)
 
 
 @intrinsic  # type: ignore[untyped-decorator]

@@ -13,7 +13,8 @@ from minigrad_kernels.cpu.compiler import inline, kernel
 from minigrad_kernels.cpu.llvm import PANEL_BYTES, ROWS, prefetch, tile, tile_width
 from minigrad_kernels.cpu.memory import add, copy, fill, plain, transpose
 
-BLOCK_M, BLOCK_K, BLOCK_N = 16 * ROWS, 168, 256
+BLOCK_M, BLOCK_N = 16 * ROWS, 256
+BLOCK_K = 256 if PANEL_BYTES <= 64 else 168  # a panel must fit in the L1 cache
 WORTH_A_THREAD = 500_000  # multiply-adds
 
 

@@ -16,6 +16,8 @@ from minigrad_kernels.cpu.llvm import PANEL_BYTES, transpose_square
 # block freed (see M_MMAP_THRESHOLD in mallopt(3)). This block is never touched, so it is free.
 np.empty(31 * 2**20, np.uint8)
 
+FEW_CHANNELS = 4
+
 
 def empty_panels(k: int, n: int, dtype: np.dtype[Any], each: Sequence[int] = ()) -> Array:
     """Allocate [*each, panels, k, width]: a [k, n] matrix cut into strips as wide as the tile."""
@@ -34,7 +36,13 @@ def plain(array: Array) -> Array:
 
 def channels_last(x: Array) -> Array:
     """Give [N, C, ...] as a plain [N, ..., C]. What a kernel has made lies so already."""
-    return plain(x.transpose(0, *range(2, x.ndim), 1))
+    view = x.transpose(0, *range(2, x.ndim), 1)
+    if view.flags.carray or x.shape[1] > FEW_CHANNELS:
+        return plain(view)
+    result = empty(view.shape, x.dtype)
+    for channel in range(x.shape[1]):  # or else numpy's innermost loop would be over these few
+        result[..., channel] = x[:, channel]
+    return result
 
 
 def channels_first(x: Array) -> Array:
