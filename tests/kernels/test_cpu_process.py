@@ -72,6 +72,20 @@ def test_parts_run_at_the_same_time():
     assert arrived.tolist() == [2, 2]
 
 
+@pytest.mark.skipif(threads.count() < 2, reason="needs two cores")
+def test_a_helper_that_is_about_to_sleep_still_comes():
+    interval = sys.getswitchinterval()
+    meet(2, np.zeros(2, np.int64), 10**9)
+    arrived = np.zeros(2, np.int64)
+    sys.setswitchinterval(10)
+    try:
+        sum(range(2_000_000))  # it gives up meanwhile, but has no GIL to say so
+        meet(2, arrived, 10**9)
+    finally:
+        sys.setswitchinterval(interval)
+    assert arrived.tolist() == [2, 2]
+
+
 def test_every_part_runs_once_whether_helpers_are_awake_or_not():
     for turn in range(3000):
         arrived, parts = np.zeros(2, np.int64), turn % 5 + 1

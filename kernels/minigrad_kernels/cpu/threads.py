@@ -157,6 +157,8 @@ class _Pool:
         while True:
             self._alarms.get()
             _help(self.board, PATIENCE)
+            while self.busy.locked():  # a caller came while we waited for the GIL, and woke nobody
+                _help(self.board, PATIENCE)
             self._asleep.append(None)
 
 
