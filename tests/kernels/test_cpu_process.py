@@ -65,6 +65,13 @@ def meet(part, parts, arrived, patience):
             break
 
 
+@pytest.mark.parametrize("parts", [1, 2])
+def test_a_kernel_refuses_types_that_it_was_not_compiled_for(parts):
+    meet(1, np.zeros(2, np.int64), 1)
+    with pytest.raises(TypeError, match="No matching definition"):
+        meet(parts, np.zeros(4, np.int64)[::2], 1)
+
+
 @pytest.mark.skipif(threads.count() < 2, reason="needs two cores")
 def test_parts_run_at_the_same_time():
     arrived = np.zeros(2, np.int64)

@@ -102,33 +102,40 @@ def _launch(board: Array, function: int, parts: int, arguments: tuple[Any, ...])
     _post(board, parts, task, address)
 
 
+def _compiled(function: Any, name: str, signature: tuple[Any, ...]) -> Any:
+    """Compile a copy of a function for these types. Others are an error."""
+    copy = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
+    copy.__qualname__ = name  # each gets its own file in the cache
+    dispatcher: Any = kernel(copy)
+    dispatcher.compile(signature)
+    dispatcher.disable_compile()
+    return dispatcher
+
+
 def threaded(function: Callable[..., None]) -> Callable[..., None]:
     """Make a kernel of ``function(part, parts, *arguments)``. Parts must not write to one place.
 
     It is called as ``function(parts, *arguments)``, which runs all the parts and waits for them.
     The first argument must be an array, whose dtype decides the types of all the others.
     """
-    name, launchers = function.__qualname__, {}
-    inner: Any = kernel(function)
+    name, built = function.__qualname__, {}
 
-    def build(arguments: tuple[Any, ...]) -> tuple[Any, int]:
+    def build(arguments: tuple[Any, ...]) -> tuple[Any, Any, int]:
         """The launcher calls by address, since numba would compile a callee all over again."""
         kinds = numba.typeof(arguments)
-        inner.compile(signature := (int64, int64, *kinds))
-        result = inner.overloads[signature]
-        launch = FunctionType(_launch.__code__, globals())
-        launch.__qualname__ = f"launch_{name}"  # each gets its own file in the cache
-        launcher: Any = kernel(launch)
-        launcher.compile((int64[::1], int64, int64, kinds))
-        launcher.disable_compile()  # other types are now an error, and cannot reach that address
-        return launcher, result.library.get_pointer_to_function(result.fndesc.llvm_func_name)
+        inner = _compiled(function, name, (int64, int64, *kinds))
+        launcher = _compiled(_launch, f"launch_{name}", (int64[::1], int64, int64, kinds))
+        (result,) = inner.overloads.values()
+        return inner, launcher, result.library.get_pointer_to_function(result.fndesc.llvm_func_name)
 
     @functools.wraps(function)
     def run(parts: int, *arguments: Any) -> None:
-        if (dtype := arguments[0].dtype) not in launchers:
-            launchers[dtype] = build(arguments)
-        launcher, address = launchers[dtype]
-        if parts > 1 and not (pool := _pool()).busy.locked():
+        if (dtype := arguments[0].dtype) not in built:
+            built[dtype] = build(arguments)
+        inner, launcher, address = built[dtype]
+        if parts == 1:
+            inner(0, 1, *arguments)
+        elif not (pool := _pool()).busy.locked():
             with pool.busy:
                 pool.wake(parts - 1)
                 launcher(pool.board, address, parts, arguments)
