@@ -97,7 +97,7 @@ def test_results_repeat_exactly_and_backward_can_run_twice():
         np.testing.assert_array_equal(first[key], second[key], key)
 
 
-@pytest.mark.parametrize("steps", [0, 1, 2, 9])
+@pytest.mark.parametrize("steps", [0, 1, 2, 9, 30])
 def test_inference_gives_the_outputs_of_training(steps):
     case = make_case(Layout(5, 6, 2, 2), steps, 10, np.float32, ragged=True)
     training = run_case(case, "numba")

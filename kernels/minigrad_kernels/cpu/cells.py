@@ -1,8 +1,10 @@
 """One step of one sequence, for each kind of recurrent layer, on rows of numbers.
 
-Forward, z holds weight_ih's sums and zh weight_hh's. A cell advances h and c, overwrites z with
-its gates, and puts into ``kept`` what else backward needs. Backward, it fills dz and dzh, and
-leaves in dh the part of the old h's gradient that does not pass through weight_hh.
+Forward, z holds the weighted sums. A cell advances h and c, overwrites z with its gates, and puts
+into ``kept`` what else backward needs. Backward, it fills dz.
+
+The GRU takes weight_hh's sums apart, in zh, and fills dzh for them. It also leaves in dh the part
+of the old h's gradient that does not pass through weight_hh.
 """
 
 from collections.abc import Callable
@@ -22,8 +24,6 @@ def _gates(z: Array, n: int) -> tuple[Array, ...]:
 
 @inline
 def lstm(z: Array, zh: Array, h: Array, c: Array, kept: Array) -> None:
-    for j in range(len(z)):
-        z[j] += zh[j]
     i, f, g, o = _gates(z, len(h))
     for j in range(len(h)):
         kept[j] = c[j]
@@ -41,7 +41,6 @@ def lstm_backward(
         dzi[j], dzf[j], dzg[j], dzo[j], dc[j] = formulas.lstm_cell_backward(
             flush(dh[j]), flush(dc[j]), i[j], f[j], g[j], o[j], kept[j], c
         )
-        dh[j] = ZERO
 
 
 @inline
@@ -70,7 +69,7 @@ def gru_backward(
 @inline
 def simple(z: Array, zh: Array, h: Array, c: Array, kept: Array) -> None:
     for j in range(len(h)):
-        h[j] = z[j] = tanh(z[j] + zh[j])
+        h[j] = z[j] = tanh(z[j])
 
 
 @inline
@@ -78,13 +77,13 @@ def simple_backward(
     dz: Array, dzh: Array, dh: Array, dc: Array, z: Array, kept: Array, h: Array
 ) -> None:
     for j in range(len(h)):
-        dz[j], dh[j] = flush(dh[j]) * (ONE - z[j] * z[j]), ZERO
+        dz[j] = flush(dh[j]) * (ONE - z[j] * z[j])
 
 
 @inline
 def rectified(z: Array, zh: Array, h: Array, c: Array, kept: Array) -> None:
     for j in range(len(h)):
-        h[j] = z[j] = formulas.maximum(z[j] + zh[j], ZERO)
+        h[j] = z[j] = formulas.maximum(z[j], ZERO)
 
 
 @inline
@@ -92,14 +91,14 @@ def rectified_backward(
     dz: Array, dzh: Array, dh: Array, dc: Array, z: Array, kept: Array, h: Array
 ) -> None:
     for j in range(len(h)):
-        dz[j], dh[j] = flush(dh[j]) if z[j] != ZERO else ZERO, ZERO
+        dz[j] = flush(dh[j]) if z[j] != ZERO else ZERO
 
 
 class Cell(NamedTuple):
     forward: Callable[..., None]
     backward: Callable[..., None]
     keeps: bool = False  # it uses ``kept``
-    apart: bool = False  # dzh differs from dz; otherwise they are one array
+    apart: bool = False  # it uses zh and dzh
 
 
 KINDS = {

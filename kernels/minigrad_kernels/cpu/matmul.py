@@ -69,7 +69,10 @@ def multiply(c: Array, a: Array, panels: Array, adding: bool) -> None:
             for number in range(tiles):
                 end = i + height + (number < taller)
                 for row in range(i, end):  # c can be on its way while the tile multiplies
-                    _prefetch_row(c, row, j)
+                    if 2 * m >= BLOCK_M:
+                        _prefetch_row(c, row, j)
+                    else:  # few rows are mostly in the cache, and asking for each line costs more
+                        prefetch(c, row, j + width - 1)
                 tile(c[i:end, j : j + width], a[i:end], panels[p, : a.shape[1]], adding)
                 i = end
 

@@ -22,6 +22,7 @@ from minigrad_kernels.layout import Weights
 
 CHUNK = 224  # rows of dz to collect before they are multiplied into the weights' gradient
 STAGGER = 16  # unused columns: rows exactly 4 kB apart would evict each other from the cache
+GAP = 8  # unused rows between two threads' own, so that they do not fight over cache lines
 
 
 class Record(NamedTuple):
@@ -54,7 +55,7 @@ class Saved(NamedTuple):
 @functools.cache
 def _kernels(name: str) -> tuple[Callable[..., None], Callable[..., None]]:
     """Build the two kernels around one kind of cell."""
-    cell, cell_backward, _, _ = KINDS[name]
+    cell, cell_backward, _, apart = KINDS[name]
 
     def forward(
         part: int,
@@ -70,16 +71,20 @@ def _kernels(name: str) -> tuple[Callable[..., None], Callable[..., None]]:
         c: Array,
     ) -> None:
         (xs, hs, gates, kept), starts, low = record, split.starts[part], split.bounds[part]
+        keep = len(xs) >= split.starts[-1, -1]  # or else every step uses the same rows
         for s in range(len(starts) - 1):
             running = starts[s + 1] - starts[s]
-            first = starts[s] if len(xs) == split.starts[-1, -1] else low  # inference reuses rows
+            first = starts[s] if keep else low + part * GAP
             for r in range(running):
                 copy(xs[first + r], x.matrix[find(x, split, low + r, s, d)])
                 copy(hs[first + r], h[low + r])
                 xs[first + r, -1] = hs[first + r, -1] = 1
             step = slice(first, first + running)
             multiply(gates[step, :], xs[step, :], panels[0], NO)
-            multiply(zh[low : low + running, : gates.shape[1]], hs[step, :], panels[1], NO)
+            if apart:
+                multiply(zh[low : low + running, : gates.shape[1]], hs[step, :], panels[1], NO)
+            else:
+                multiply(gates[step, :], hs[step, :], panels[1], YES)
             for r in range(running):
                 b, n = low + r, first + r
                 cell(gates[n], zh[b], h[b], c[b], kept[n])
@@ -111,9 +116,12 @@ def _kernels(name: str) -> tuple[Callable[..., None], Callable[..., None]]:
                 cell_backward(
                     dz[top + r], dzh[top + r], dh[b], dc[b], gates[n], kept[n], hs[n, :hidden]
                 )
+                add(halves[0].dbias[part], dz[top + r])
+                if apart:
+                    add(halves[1].dbias[part], dzh[top + r])
             step, states = slice(top, top + running), slice(low, low + running)
             multiply(rows[states, :], dz[step, :width], halves[0].panels, NO)
-            multiply(dh[states, :], dzh[step, :width], halves[1].panels, YES)
+            multiply(dh[states, :], dzh[step, :width], halves[1].panels, YES if apart else NO)
             for b in range(low, low + running):
                 dx_row = dx.matrix[find(dx, split, b, s, d)]
                 if d == 0:
@@ -124,8 +132,6 @@ def _kernels(name: str) -> tuple[Callable[..., None], Callable[..., None]]:
                     collected, room = half.dz[part, top:, :width], half.room[part]
                     pack(room, record[i], NO, (first, np.intp(0)))
                     multiply(half.dw[part, :, :], collected.T, room, done < starts[-1])
-                    for n in range(top, len(dz)):
-                        add(half.dbias[part], half.dz[part, n])
                 done = first
         clear_padding(dx, split, part)
 
@@ -142,7 +148,7 @@ def _forward(
     batch_first = sequences.is_batch_first(x)
     y = sequences.empty_sequences(x, len(weights) * hidden, batch_first)
     steps, ordered = (sequences.as_steps(x), sequences.as_steps(y)), _ordered(state, split.rows)
-    count, records = split.starts[-1, -1] if keep else batch, []
+    count, records = split.starts[-1, -1] if keep else batch + len(split.starts) * GAP, []
     zh = empty((batch, width + STAGGER), x.dtype)
     for d, w in enumerate(weights):
         panels = _packed(w.weight_ih, w.bias_ih), _packed(w.weight_hh, w.bias_hh)
@@ -163,13 +169,13 @@ def _backward(
     rows = empty((dy.shape[1], size), dy.dtype)
     for d, (w, grad, record) in enumerate(zip(weights, grads, saved.records, strict=True)):
         first = _half(w.weight_ih, split, None)
-        halves = first, _half(w.weight_hh, split, None if KINDS[cell].apart else first.dz)
+        halves = first, _half(w.weight_hh, split, None if KINDS[cell].apart else first)
         dh, dc = ordered[0][d], ordered[-1][d]
         _kernels(cell)[1](len(split.starts), rows, split, record, halves, d, *steps, dh, dc)
         for half, dw, dbias in zip(halves, grad[:2], grad[2:], strict=True):
             np.add.reduce(half.dw, out=dw)  # always in this order, whichever thread ended first
             if dbias is not None:
-                np.add.reduce(half.dbias, out=dbias)
+                np.add.reduce(half.dbias[:, : len(dbias)], out=dbias)
     return dx, *_ordered(ordered, split.places)
 
 
@@ -187,13 +193,16 @@ def _packed(weight: Array, bias: Array | None) -> Array:
     return panels
 
 
-def _half(weight: Array, split: Split, dz: Array | None) -> Half:
+def _half(weight: Array, split: Split, twin: Half | None) -> Half:
+    """Make room for one product. It shares dz, and so the bias's gradient, with a twin."""
     (width, size), dtype, parts = weight.shape, weight.dtype, len(split.starts)
     panels, depth = empty_panels(width, size, dtype), CHUNK + split.most
     pack(panels, plain(weight), NO, (0, 0))
-    dz = empty((parts, depth, width + STAGGER), dtype) if dz is None else dz
     room, dw = empty_panels(depth, size, dtype, [parts]), empty((parts, width, size), dtype)
-    return Half(panels, dz, room, dw, np.zeros((parts, width), dtype))
+    if twin is not None:
+        return Half(panels, twin.dz, room, dw, twin.dbias)
+    dz = empty((parts, depth, width + STAGGER), dtype)
+    return Half(panels, dz, room, dw, np.zeros((parts, width + STAGGER), dtype))
 
 
 CELLS = {
