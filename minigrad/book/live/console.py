@@ -9,7 +9,7 @@ A run is told as events, each a dictionary with a ``kind`` and a ``text``:
 
 import contextlib
 import functools
-import importlib.util
+import importlib
 import io
 import json
 import os
@@ -22,6 +22,7 @@ from pathlib import Path
 from typing import Any
 
 from minigrad._executor import NO_KEYBOARD, OWN_FILES, Executor, Mode
+from minigrad.book.live import pictures
 from minigrad.doctools.run.isolation import isolated
 from minigrad.doctools.run.needs import is_here
 
@@ -61,7 +62,7 @@ class Console:
         self._page = Executor(show=self._show)
         self._room: dict[str, int] = {}
         self._streams = [_Stream(functools.partial(self._send, kind)) for kind in ("out", "err")]
-        self._set_up_matplotlib()
+        pictures.set_up(self._show_figures)
 
     def run(self, request: str) -> None:
         """Run a `Cell`, given as JSON."""
@@ -92,7 +93,7 @@ class Console:
         return "done"
 
     def _evaluate(self, unit: types.CodeType, executor: Executor) -> None:
-        if _is_picture(value := executor.run(unit)):  # a picture shows wherever it stands
+        if pictures.is_picture(value := executor.run(unit)):  # a picture shows wherever it stands
             self._show(value)
 
     def _attempt(self, step: Callable[[], object]) -> str:
@@ -108,14 +109,14 @@ class Console:
         return "done"
 
     def _show(self, value: Any) -> None:
-        if _is_picture(value):
-            self._send("picture", str(value._repr_svg_()))
-        elif not _is_part_of_a_plot(value):
+        if pictures.is_picture(value):
+            self._send(*pictures.event_of(value))
+        elif not pictures.is_part_of_a_plot(value):
             print(repr(value))
 
     def _send(self, kind: str, text: str) -> None:
         """A loop that prints for ever must not fill the page."""
-        sort = "picture" if kind == "picture" else "text"
+        sort = "text" if kind in ("out", "err") else "picture"
         room = self._room[sort]
         self._room[sort] -= len(text)
         if len(text) <= room:
@@ -125,26 +126,9 @@ class Console:
                 self._emit(kind, text[:room])
             self._emit("cut", "")
 
-    def _set_up_matplotlib(self) -> None:
-        if importlib.util.find_spec("matplotlib"):
-            import matplotlib.pyplot as plt
-
-            from minigrad.doctools.run.figures import STYLE
-
-            plt.switch_backend("agg")
-            plt.rcParams.update(STYLE)
-            vars(plt)["show"] = lambda *_, **__: self._show_figures()
-
     def _show_figures(self) -> None:
-        plt = sys.modules.get("matplotlib.pyplot")
-        if plt is None:
-            return
-        try:
-            for number in plt.get_fignums():
-                plt.figure(number).savefig(file := io.StringIO(), format="svg", dpi=144)
-                self._send("picture", file.getvalue())
-        finally:
-            plt.close("all")
+        for event in pictures.open_figures():
+            self._send(*event)
 
 
 @functools.cache
@@ -171,16 +155,6 @@ def in_kernel() -> Console:
 def _scratch() -> Iterator[None]:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, isolated(Path(folder)):
         yield
-
-
-def _is_picture(value: object) -> bool:
-    return hasattr(type(value), "_repr_svg_")
-
-
-def _is_part_of_a_plot(value: object) -> bool:
-    """What ``plt.plot`` and the like return. The figure says it better."""
-    first = value[0] if type(value) in (list, tuple) and value else value  # type: ignore[index]
-    return type(first).__module__.startswith("matplotlib.")
 
 
 def _describe(error: BaseException) -> str:

@@ -66,7 +66,8 @@ def _add_to_page(
         context["notebook"] = f"{page.rpartition('/')[2]}.ipynb"
     if "data-cell=" in context["body"]:
         app.add_css_file("live/live.css")
-        for name in ("words", "editor", "output", "pythons"):
+        app.add_css_file("live/figures.css")
+        for name in ("words", "editor", "figures", "output", "pythons"):
             app.add_js_file(f"live/{name}.js", loading_method="defer")
         settings: dict[str, Any] = {"data-route": app.config.minigrad_live, "data-page": page}
         app.add_js_file("live/page.js", loading_method="defer", **settings)

@@ -16,12 +16,13 @@ class LiveOutput {
   show({ kind, text }) {
     if (kind === "cut") {
       this.note(liveWords.cut);
-    } else if (kind === "picture") {
-      // As an image, SVG runs no script and fetches nothing. A data address has no origin to
-      // misuse either, should the reader open the picture in a tab of its own.
-      const svg = /\sxmlns=/.test(text) ? text : text.replace("<svg", '<svg xmlns="http://www.w3.org/2000/svg"');
-      const src = `data:image/svg+xml;charset=utf-8,${encodeURIComponent(svg)}`;
-      this.add(liveElement("img", { src, alt: liveSay(liveWords.picture, this.number) }));
+    } else if (!["out", "err", "error"].includes(kind)) {
+      const holder = liveElement("div", { className: "live-figure" });
+      this.add(holder);
+      liveFigure({ kind, text }, liveSay(liveWords.picture, this.number)).then(
+        (figure) => holder.append(figure),
+        (error) => holder.append(liveElement("pre", { className: "live-error" }, error.message)),
+      );
     } else if (text) {
       if (this.element.lastChild?.className !== `live-${kind}`) {
         this.add(liveElement("pre", { className: `live-${kind}`, tabIndex: 0 }));
