@@ -8,7 +8,7 @@ from sphinx.application import Sphinx
 from sphinx.config import Config
 
 from minigrad.book.live import cells
-from minigrad.book.sphinxext import chapter_exercises, live_examples
+from minigrad.book.sphinxext import chapter_exercises, languages, live_examples
 
 _HERE = Path(__file__).parent
 
@@ -18,10 +18,11 @@ def _add_scripts(app: Sphinx, config: Config) -> None:
 
 
 def setup(app: Sphinx) -> dict[str, Any]:
-    """Register both extensions with Sphinx."""
+    """Register the extensions with Sphinx."""
     app.setup_extension("minigrad.doctools.sphinxext")
     live_examples.setup(app)
     chapter_exercises.setup(app)
+    languages.setup(app)
     app.connect("config-inited", _add_scripts)
     # A page holds its cells, so it is read again when the code that makes them changes.
     makers = [*sorted(_HERE.glob("*.py")), Path(cells.__file__)]
