@@ -64,7 +64,7 @@ class Worker:
         self._log = tempfile.TemporaryFile() if log else None  # noqa: SIM115 (until close)
         self._log_start = 0
         self._popen = subprocess.Popen(
-            [sys.executable, "-c", _START.format(module), *map(os.path.abspath, sys.path)],
+            [sys.executable, "-P", "-c", _START.format(module), *map(os.path.abspath, sys.path)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log or subprocess.DEVNULL,

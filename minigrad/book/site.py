@@ -2,11 +2,12 @@
 
 import os
 import posixpath
+import re
 import subprocess
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -30,6 +31,7 @@ class Edition:
     """One language of the book, built into ``site/language``. ``page`` limits it to one page.
 
     ``route`` says where its examples run, and ``address`` where the site will be published.
+    ``languages`` are those to which its pages may link.
     """
 
     language: str
@@ -37,6 +39,7 @@ class Edition:
     page: str | None = None
     route: Literal["browser", "kernel"] = "browser"
     address: str | None = None
+    languages: tuple[str, ...] = sources.LANGUAGES
 
     @property
     def output(self) -> Path:
@@ -54,9 +57,12 @@ class Edition:
 
     def build_pages(self) -> str:
         """Write the pages, without their pictures. Return Sphinx's warnings, or raise DocError."""
-        command = [sys.executable, "-m", "sphinx", "-q", "--no-color", "-t", self.language]
+        # Sphinx must import this minigrad. -P hides the current folder, which may hold another.
+        path = os.pathsep.join(map(os.path.abspath, sys.path))
+        command = [sys.executable, "-P", "-m", "sphinx", "-q", "--no-color", "-t", self.language]
         command += ["-c", str(sources.root_dir()), "-d", str(self.doctrees)]
         command += ["-D", "minigrad_draw_figures=0", "-D", f"minigrad_live={self.route}"]
+        command += ["-D", f"minigrad_languages={','.join(self.languages)}"]
         if self.page:  # the other pages are missing on purpose, so links to them are no fault
             parent = posixpath.join(posixpath.dirname(self.page), "index.md")
             command += ["-D", f"include_patterns=index.md,{parent},{self.page}"]
@@ -65,7 +71,7 @@ class Edition:
         built = self.doctrees / "html" if self.route == "browser" else self.output
         done = subprocess.run(
             [*command, str(sources.book_dir() / self.language), str(built)],
-            env=os.environ | {"PYTHONIOENCODING": "utf-8"},
+            env=os.environ | {"PYTHONPATH": path, "PYTHONIOENCODING": "utf-8"},
             stdin=subprocess.DEVNULL,
             capture_output=True,
         )
@@ -99,6 +105,30 @@ class Edition:
         return figures.load(self.doctrees / figures.LIST)
 
 
+def plan(site: Path, language: str | None, page: str | None, address: str | None) -> list[Edition]:
+    """The editions to build, so that each language switch in ``site`` leads to a page."""
+    every = [Edition(name, site, page, address=address) for name in sources.LANGUAGES]
+    there = [each for each in every if language in (None, each.language) or _is_built(each)]
+    languages = tuple(each.language for each in there)
+    return [
+        replace(each, languages=languages)
+        for each in there
+        # A language that was built alone is built again, to gain its switch.
+        if language in (None, each.language) or not (page or _has_switch(each))
+    ]
+
+
+def _is_built(edition: Edition) -> bool:
+    source = sources.book_dir() / edition.language
+    pages = [source / edition.page] if edition.page else source.rglob("*.md")
+    names = (page.relative_to(source).with_suffix(".html") for page in pages)
+    return all((edition.output / name).is_file() for name in names if name.parts[0] != "_build")
+
+
+def _has_switch(edition: Edition) -> bool:
+    return b'id="language-switch"' in (edition.output / "index.html").read_bytes()
+
+
 def _copy_changes(source: Path, target: Path) -> None:
     """Bring a folder up to date, by whole files."""
     for file in filter(Path.is_file, source.rglob("*")):
@@ -108,15 +138,22 @@ def _copy_changes(source: Path, target: Path) -> None:
             replace_file(copy, data)
 
 
-def prepare(site: Path) -> None:
-    """Start a site with its index page and minigrad's wheel. Nobody else's files are replaced."""
+def prepare(site: Path, languages: Collection[str] = sources.LANGUAGES) -> None:
+    """Start a site with its index page and minigrad's wheel. Nobody else's files are replaced.
+
+    The index page offers ``languages``, and any other that an earlier build left there.
+    """
     index = site / "index.html"
     is_ours = index.is_file() and _MARK in index.read_bytes()
     for name in ("index.html", *sources.LANGUAGES):
         if (site / name).exists() and not is_ours:
             raise DocError(f"{site / name} is not from an earlier build; choose an empty folder")
     site.mkdir(parents=True, exist_ok=True)
-    replace_file(index, (sources.book_dir() / "_templates" / "choose-language.html").read_bytes())
+    text = (sources.book_dir() / "_templates" / "choose-language.html").read_text("utf-8")
+    for name in sources.LANGUAGES:
+        if name not in languages and not (site / name / "index.html").is_file():
+            text = re.sub(rf'(?s)<a\s[^>]*hreflang="{name}".*?</a>', "", text)
+    replace_file(index, text.encode())
     (site / ".nojekyll").touch()  # or GitHub Pages hides the folders that start with _
     wheel.write_wheel(site, sources.root_dir())
 

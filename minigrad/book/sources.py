@@ -1,5 +1,6 @@
 """Where the book's sources are."""
 
+import filecmp
 from pathlib import Path
 
 import minigrad
@@ -27,9 +28,29 @@ def documented_paths() -> list[Path]:
     return [*packages, *(sorted(root_dir().glob("README*.md")) if book else []), *book]
 
 
+def other_book(folder: Path) -> Path | None:
+    """The book of a source folder at or above ``folder``, unless it is this minigrad's own book."""
+    for root in (folder, *folder.parents):
+        if all((root / name).exists() for name in ("book/exercises", "minigrad/__init__.py")):
+            return None if root == root_dir() else root / "book"
+    return None
+
+
+def changed_pages(book: Path) -> list[Path]:
+    """The pages and exercises of another copy of the book that are new, or differ from ours."""
+    twins = ((page, book_dir() / page.relative_to(book)) for page in sorted(book.rglob("*.md")))
+    return [page for page, ours in twins if not (ours.is_file() and filecmp.cmp(page, ours, False))]
+
+
 def locate(file: Path) -> tuple[str, str] | None:
-    """A page's language and its path within that language's folder, if it is a page of the book."""
-    path, book = file.resolve(), book_dir()
+    """A page's language and its path within that language's folder, if it is a page of the book.
+
+    It may lie in a source folder, and not in the copy of the book that was installed from there.
+    """
+    path = file.resolve()
+    book = book_dir()
+    if not path.is_relative_to(book):
+        book = other_book(path.parent) or book
     if not path.is_file() or not any(path.is_relative_to(book / name) for name in LANGUAGES):
         return None
     language, _, page = path.relative_to(book).as_posix().partition("/")

@@ -58,6 +58,7 @@ def run(args: argparse.Namespace) -> int:
     if args.build and args.port is not None:
         raise UsageError("--build serves nothing, so it takes no --port")
     try:
+        _mind_the_source_folder(args.page)
         return _build(args) if args.build else _serve(args)
     except DocError as error:
         print(error, file=sys.stderr)
@@ -74,12 +75,29 @@ def _require_extra() -> None:
         raise UsageError(f"the book needs more packages: {extra_line('book')}")
 
 
-def _prepare(folder: Path) -> None:
+def _mind_the_source_folder(page: Path | None) -> None:
+    """A plain install has its own copy of the book, which later edits do not reach."""
+    from minigrad.book import sources
+    from minigrad_kernels.packages import pip_line
+
+    book = sources.other_book(page.resolve().parent if page else Path.cwd().resolve())
+    if book is None or (page and page.resolve().is_relative_to(sources.book_dir())):
+        return
+    changed = sources.changed_pages(book)
+    install = pip_line(f'-e "{book.parent}"')
+    why = f"differs from the installed book, which is the one that is built. For yours: {install}"
+    if page and page.resolve() in changed:
+        raise UsageError(f"{page} {why}")
+    if changed:
+        print(f"{changed[0]} {why}", file=sys.stderr)
+
+
+def _prepare(folder: Path, languages: list[str]) -> None:
     from minigrad.book import site
     from minigrad.doctools.parse.blocks import DocError
 
     try:
-        site.prepare(folder)
+        site.prepare(folder, languages)
     except DocError as error:
         raise UsageError(str(error)) from None
 
@@ -95,16 +113,12 @@ def _locate(file: Path) -> tuple[str, str]:
 
 
 def _build(args: argparse.Namespace) -> int:
-    from minigrad.book import site, sources
+    from minigrad.book import site
 
     language, page = _locate(args.page) if args.page else (args.lang, None)
-    editions = [
-        site.Edition(name, args.build, page, address=args.address)
-        for name in sources.LANGUAGES
-        if language in (None, name)
-    ]
+    editions = site.plan(args.build, language, page, args.address)
     first = (args.build / language / page if page else args.build / "index").with_suffix(".html")
-    _prepare(args.build)
+    _prepare(args.build, [each.language for each in editions])
     print("Building the book. Pictures that are not yet in the cache take a while.", flush=True)
     warnings = site.build(editions)
     if not args.no_runtime:
@@ -120,7 +134,7 @@ def _serve(args: argparse.Namespace) -> int:
 
     language, page = _locate(args.page) if args.page else (args.lang or own_language(), None)
     with _listen(page, args.port) as server:
-        _prepare(site.default_site(page))
+        _prepare(site.default_site(page), list(server.editions))
         print("Building the book. The first time takes about a minute.", flush=True)
         server.start_building(language)
         server.wait_for_pages(language)

@@ -83,6 +83,52 @@ def test_a_build_fails_on_a_warning_every_time(capsys):
 
 
 @pytest.mark.slow
+def test_only_the_languages_that_a_site_has_are_offered():
+    def offers():
+        pages = map(Path, ["site/index.html", "site/en/api.html", "site/zh/api.html"])
+        texts = [page.read_text("utf-8") for page in pages if page.exists()]
+        return [sorted(set(re.findall(r'hreflang="(\w+)"', text))) for text in texts]
+
+    assert main(["book", "--build", "site", "--lang", "en", "--no-runtime"]) == 0
+    assert offers() == [["en"], []]
+    assert main(["book", "--build", "site", "--lang", "zh", "--no-runtime"]) == 0
+    assert offers() == [["en", "zh"], ["zh"], ["en"]]
+
+    def plan(language, page=None):
+        editions = site.plan(Path("site"), language, page, None)
+        return {each.language: each.languages for each in editions}
+
+    assert plan("zh") == {"zh": ("en", "zh")}
+    Path("site/en/api.html").unlink()  # as if English had been built with --page
+    assert plan("zh") == plan("zh", "api.md") == {"zh": ("zh",)}
+    assert plan("zh", "glossary.md") == {"zh": ("en", "zh")}
+
+
+@pytest.mark.slow
+def test_files_in_the_current_folder_do_not_lead_sphinx_astray(course, monkeypatch):  # noqa: F811
+    (course / "homework").mkdir()
+    monkeypatch.chdir(course / "homework")
+    for name in ("minigrad", "sphinx", "csv"):
+        Path(f"{name}.py").write_text(f"raise SystemExit('the wrong {name}')", "utf-8")
+    assert main(["book", "--build", "site", "--page", "../book/en/index.md", "--no-runtime"]) == 0
+
+
+def test_a_source_folders_page_is_taken_only_as_it_was_installed(course, capsys):  # noqa: F811
+    source = course / "source"
+    shutil.copytree(course / "book/en", source / "book/en")
+    for folder in ("book/exercises", "minigrad"):
+        (source / folder).mkdir()
+    (source / "minigrad/__init__.py").touch()
+    page = source / "book/en/api.md"
+    assert sources.locate(page) == ("en", "api.md") and not sources.changed_pages(source / "book")
+    page.write_bytes(b"# Mine")
+    assert main(["book", "--build", "site", "--page", str(page)]) == 2
+    assert f'pip install -e "{source}"' in capsys.readouterr().err
+    assert main(["book", "--build", "conf.py", "--page", str(source / "book/en/index.md")]) == 2
+    assert f"{page} differs from the installed book" in capsys.readouterr().err
+
+
+@pytest.mark.slow
 def test_with_no_registry_the_build_says_why_and_the_book_can_be_read(capsys, monkeypatch):
     with socket.socket() as deaf:  # bound, and never listening
         deaf.bind(("127.0.0.1", 0))

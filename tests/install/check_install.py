@@ -1,4 +1,4 @@
-"""Install minigrad as a user would, and run its commands far from the checkout.
+"""Install minigrad as a user would, and run its commands far from the checkout and in it.
 
 It needs the network, so it runs only when named: pytest tests/install/check_install.py [-k wheel]
 """
@@ -28,13 +28,13 @@ class User:
         self.env = os.environ | {"MINIGRAD_CACHE": str(self.cache), "PYTHONIOENCODING": "utf-8"}
         self.env.pop("PYTHONPATH", None)
 
-    def start(self, program, *arguments):
+    def start(self, program, *arguments, folder=None):
         command = [self.scripts / program, *arguments]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "encoding": "utf-8"}
-        return subprocess.Popen(command, cwd=self.folder, env=self.env, **pipes)
+        return subprocess.Popen(command, cwd=folder or self.folder, env=self.env, **pipes)
 
-    def run(self, program, *arguments, status=0):
-        process = self.start(program, *arguments)
+    def run(self, program, *arguments, status=0, folder=None):
+        process = self.start(program, *arguments, folder=folder)
         said, _ = process.communicate()
         assert process.returncode == status, said
         return said
@@ -105,10 +105,46 @@ def test_exercises_and_check(user):
     user.run("minigrad", "check", first)
 
 
-def test_the_book_says_what_to_install_and_is_then_served(user):
+def test_a_students_files_hide_none_of_pythons_modules(user, tmp_path):
+    for name in ("csv", "psutil", "markdown_it"):
+        (tmp_path / f"{name}.py").write_text(f"raise SystemExit('the wrong {name}')", "utf-8")
+    page = user.package() / "_book/book/en/start.md"
+    for program in (["minigrad"], ["python", "-m", "minigrad"]):
+        assert " 0 failed" in user.run(*program, "doctest", page, folder=tmp_path)
+
+
+@pytest.fixture(scope="module")
+def reader(user):
+    """The user, after doing as `minigrad book` says."""
     line = user.run("minigrad", "book", status=2).partition("more packages: ")[2].strip()
     subprocess.run(f"{line} --quiet", shell=True, check=True, cwd=user.folder)
+    return user
 
+
+def stubs_in(pages):
+    return sum(len(re.findall(r'class="[^"]*exercise-stub', p.read_text("utf-8"))) for p in pages)
+
+
+def test_built_in_the_source_folder_the_book_has_every_exercise(reader, tmp_path):
+    """Only the pages are built, since the pictures would take minutes."""
+    code = (
+        "import pathlib, sys; from minigrad.book.site import Edition;"
+        "sys.exit(Edition('en', pathlib.Path(sys.argv[1])).build_pages() or None)"
+    )
+    reader.run("python", "-P", "-c", code, tmp_path, folder=ROOT)  # -P, as the command has it
+    exercises = list(ROOT.glob("book/exercises/[0-9]*.md"))
+    assert stubs_in(tmp_path.glob("en/chapters/*.html")) == len(exercises) >= 50
+
+
+def test_a_page_of_the_source_folder_is_built_with_its_exercises(reader, tmp_path):
+    options = ["--no-runtime", "--page", "book/zh/chapters/01-tensors.md"]
+    reader.run("minigrad", "book", "--build", tmp_path, *options, folder=ROOT)
+    exercises = list(ROOT.glob("book/exercises/01*.md"))
+    assert stubs_in([tmp_path / "zh/chapters/01-tensors.html"]) == len(exercises) > 0
+
+
+@pytest.mark.usefixtures("reader")
+def test_the_book_is_served(user):
     with user.start("minigrad", "book", "--no-browser", "--lang", "zh", "--port", "0") as server:
         try:
             said = next(line for line in server.stdout if "The book is at" in line)
@@ -120,4 +156,4 @@ def test_the_book_says_what_to_install_and_is_then_served(user):
             parent = psutil.Process(server.pid)
             for process in [parent, *parent.children(recursive=True)]:
                 process.kill()
-    assert list(user.cache.rglob("12-lstm.html"))
+    assert list(user.cache.glob("sites/*/zh/chapters/12-lstm.html"))
