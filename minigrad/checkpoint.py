@@ -16,6 +16,7 @@ import numpy as np
 
 from minigrad import device
 from minigrad._base import dtypes
+from minigrad._base.tensor_file import DTYPES, deserialize, serialize
 from minigrad._base.variable import wrap
 from minigrad.autograd.observer import graph_break
 from minigrad.tensor import Tensor
@@ -30,10 +31,6 @@ MAX_HEADER_BYTES = 64 * 2**20  # the names, the structure and the plain values
 MAX_VALUES = 2_000_000
 MAX_DEPTH = 64
 
-# safetensors' names for numpy's dtypes.
-_DTYPES = {"BOOL": "?", "F16": "<f2", "F32": "<f4", "F64": "<f8"} | {
-    f"{kind.upper()}{8 * size}": f"<{kind}{size}" for kind in "iu" for size in (1, 2, 4, 8)
-}
 _WIDER = {"f": "float32", "i": "int32", "u": "int64"}
 
 
@@ -54,7 +51,6 @@ def save(obj: Any, path: str | os.PathLike[str] | io.BytesIO) -> None:
         OSError: The file cannot be written.
 
     Examples:
-        >>> # doctest: +REQUIRES(module:safetensors)
         >>> import minigrad as mg
         >>> net = mg.nn.Linear(2, 3)
         >>> mg.save({'model': net.state_dict(), 'epoch': 7}, 'run.safetensors')
@@ -62,8 +58,6 @@ def save(obj: Any, path: str | os.PathLike[str] | io.BytesIO) -> None:
         >>> checkpoint['epoch'], list(checkpoint['model'])
         (7, ['weight', 'bias'])
     """
-    import safetensors.numpy
-
     from minigrad._files import replace_file
 
     graph_break("save()")
@@ -71,7 +65,7 @@ def save(obj: Any, path: str | os.PathLike[str] | io.BytesIO) -> None:
     text = json.dumps({"version": VERSION, "structure": packer.pack(obj, "", 0)})
     data = b""
     if len(text) + sum(map(len, packer.arrays)) <= MAX_HEADER_BYTES:
-        data = safetensors.numpy.save(packer.arrays, {"minigrad": text})
+        data = serialize(packer.arrays, {"minigrad": text})
     if not 0 < int.from_bytes(data[:8], "little") <= MAX_HEADER_BYTES:
         raise ValueError(
             f"the names and plain values take over {MAX_HEADER_BYTES >> 20} MiB. "
@@ -119,7 +113,7 @@ class _Packer:
 
     def _store(self, value: Tensor | np.ndarray[Any, Any], name: str) -> str:
         dtype = value.dtype.newbyteorder("<")
-        if dtype not in _DTYPES.values() or isinstance(value, np.ma.MaskedArray):
+        if dtype not in DTYPES.values() or isinstance(value, np.ma.MaskedArray):
             raise TypeError(
                 f"cannot save the {type(value).__name__} of {value.dtype}{_at(name)}; "
                 "save a plain array of real numbers, or its tolist(), instead"
@@ -155,28 +149,24 @@ def load(path: str | os.PathLike[str] | io.BytesIO, *, return_numpy: bool = Fals
         OSError: The file cannot be read.
 
     Examples:
-        >>> # doctest: +REQUIRES(module:safetensors)
         >>> import minigrad as mg
         >>> mg.save(mg.nn.Linear(2, 3).state_dict(), 'model.safetensors')
         >>> net = mg.nn.Linear(2, 3)
         >>> net.set_state_dict(mg.load('model.safetensors'))
         ([], [])
     """
-    import safetensors
-
     graph_break("load()")
     data, end = _read(_file(path, "load(path)"))
     tensor = _widened if return_numpy else _to_tensor
     try:
-        entries = safetensors.deserialize(data)  # type: ignore[no-untyped-call, unused-ignore]
-        arrays = {name: _to_array(name, **entry) for name, entry in entries}
+        arrays = {name: _to_array(name, **entry) for name, entry in deserialize(data)}
         text = (json.loads(data[8:end]).get("__metadata__") or {}).get("minigrad")
         if text is None:
             return {name: tensor(arrays[name]) for name in sorted(arrays)}
         saved = json.loads(text)
         if saved["version"] == VERSION:
             return _unpack(saved["structure"], arrays, tensor, 0)
-    except (safetensors.SafetensorError, ValueError, TypeError, KeyError, RecursionError) as error:
+    except (ValueError, TypeError, KeyError, RecursionError) as error:
         raise ValueError(
             f"{path} is damaged, cut short or not readable here ({error!s:.200}). "
             "Copy or save it again."
@@ -202,7 +192,7 @@ def _read(file: Path | io.BytesIO) -> tuple[bytes, int]:
         entries = [entry for name, entry in json.loads(head[8:]).items() if name != "__metadata__"]
         return head + file.read(max([each["data_offsets"][1] for each in entries], default=0)), end
     except (ValueError, TypeError, LookupError, OverflowError, RecursionError):
-        return head, end  # safetensors says what is wrong with it
+        return head, end  # deserialize says what is wrong with it
 
 
 def _header_end(stream: BinaryIO, name: str, size: int) -> int:
@@ -230,9 +220,9 @@ def _header_end(stream: BinaryIO, name: str, size: int) -> int:
 def _to_array(name: str, dtype: str, shape: list[int], data: bytes) -> Array:
     if dtype == "BF16":  # the upper half of a float32
         return (np.frombuffer(data, "<u2").astype(np.uint32) << 16).view(np.float32).reshape(shape)
-    if dtype not in _DTYPES:
+    if dtype not in DTYPES:
         raise ValueError(f"{name!r} has the dtype {dtype}, which numpy lacks")
-    return np.frombuffer(data, _DTYPES[dtype]).reshape(shape).copy()
+    return np.frombuffer(data, DTYPES[dtype]).reshape(shape).copy()
 
 
 def _widened(array: Array) -> Array:

@@ -38,7 +38,6 @@ class Profile:
             that touch the same piece in the same instruction share it, so fewer is better.
 
     Examples:
-        >>> # doctest: +REQUIRES(env:numba)
         >>> import minigrad as mg
         >>> from numba import cuda
         >>> @cuda.jit
@@ -152,7 +151,6 @@ def profile() -> Iterator[list[Profile]]:
         launch once the block has ended.
 
     Examples:
-        >>> # doctest: +REQUIRES(env:numba)
         >>> import minigrad as mg
         >>> lstm = mg.nn.LSTM(2, 3).to("sim")
         >>> with mg.cuda.profile() as launches:

@@ -10,6 +10,7 @@ import numpy as np
 
 from minigrad_kernels import reference
 from minigrad_kernels.arrays import Array
+from minigrad_kernels.sim import standin
 
 BACKENDS = ("auto", "numpy", "numba")
 
@@ -69,7 +70,8 @@ def loaded(a: Array, b: Array) -> Any:
 def numba_problem() -> str:
     """Say why numba does not import, or nothing if it does."""
     try:
-        importlib.import_module("numba")
+        if importlib.import_module("numba") is standin.numba:
+            return "No module named 'numba'"
     except (ImportError, OSError) as error:
         return str(error)
     return ""
@@ -87,8 +89,10 @@ def require_numba(user: str) -> None:
 @functools.cache
 def package(name: str) -> Any:
     """Import the kernels for 'cpu' or 'cuda'."""
-    require_numba(f"a {name.upper()} kernel")
-    return importlib.import_module(f"minigrad_kernels.{name}.backend")
+    if name == "cpu" or standin.has_numba():
+        require_numba(f"a {name.upper()} kernel")
+    with standin.installed():
+        return importlib.import_module(f"minigrad_kernels.{name}.backend")
 
 
 def _checked(name: str, what: str) -> str:

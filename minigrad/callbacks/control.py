@@ -21,7 +21,6 @@ class ModelCheckpoint(Callback):
         save_dir: The folder. With None, nothing is saved.
 
     Examples:
-        >>> # doctest: +REQUIRES(module:safetensors)
         >>> import os
         >>> import minigrad as mg
         >>> model = mg.Model(mg.nn.Linear(1, 1))

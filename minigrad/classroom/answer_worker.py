@@ -15,6 +15,7 @@ from minigrad._executor import Capture
 from minigrad._process import JSON, serve
 from minigrad.classroom.exercise import Check
 from minigrad.classroom.trial import attempt
+from minigrad_kernels.sim import standin
 
 _MOST_PRINTED = 1500  # characters
 
@@ -25,7 +26,7 @@ def main() -> None:
 
 
 def _try_answer(request: dict[str, Any]) -> Iterator[object]:
-    if request["numba"]:
+    if request["numba"] and standin.has_numba():
         importlib.import_module("numba.cuda")  # this is slow, and not the student's doing
     random.seed(request["seed"])
     np.random.seed(request["seed"] % 2**32)

@@ -1,13 +1,13 @@
 """An exercise, and the Markdown file that it is written in."""
 
 import ast
-import importlib.util
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from minigrad._files import TextFileError, read_text
+from minigrad_kernels.sim import standin
 
 LANGUAGES = ("en", "zh")
 SIZE_LIMIT = 2**20  # bytes, of an exercise or an answer
@@ -49,14 +49,27 @@ class Exercise:
         return int(number[0]) if (number := re.search(r"\d+", self.name)) else -1
 
     @property
-    def needs_numba(self) -> bool:
-        """Whether numpy alone is not enough."""
+    def uses_numba(self) -> bool:
+        """Whether it loads numba where that is installed."""
         return bool(re.search(r"""\bnumba\b|["']sim["']""", self.stub + self.check.code))
+
+    @property
+    def needs_numba(self) -> bool:
+        """Whether it needs numba's compiler. Kernels on 'sim' do not."""
+        code = re.sub(r"#.*", "", "\n".join([self.stub, self.solution, self.check.code]))
+        imported = " ".join(re.findall(r"\bfrom numba import (\([^)]*|.*)", code))
+        names = re.findall(r"\w+", re.sub(r"\bas \w+", "", imported))
+        names += re.findall(r"\bnumba\.(\w+)", code)
+        if re.search(r"""["']numba["']|\bimport numba as""", code):  # the backend, or any name
+            return True
+        if not names:
+            return bool(re.search(r"\bimport numba\b", code))
+        return not set(names) <= vars(standin.numba).keys()
 
     @property
     def can_run(self) -> bool:
         """Whether this Python has what the exercise needs."""
-        return not self.needs_numba or importlib.util.find_spec("numba") is not None
+        return not self.needs_numba or standin.has_numba()
 
     def answered(self, code: str) -> str:
         """The stub, with ``code`` written under it."""

@@ -108,7 +108,7 @@ class Runner:
             raise ExerciseError("the run was interrupted")
         _ = key.right  # which times the solution, on this machine
         limits = replace(self.limits, seconds=max(self.limits.seconds, _HEADROOM * key.seconds))
-        request = {"check": vars(key.exercise.check), "numba": key.exercise.needs_numba}
+        request = {"check": vars(key.exercise.check), "numba": key.exercise.uses_numba}
         process = self._process = self._process or _Process()
         try:
             reply = process.ask(request | {"answer": answer, "seed": key.seed}, limits, self.stop)

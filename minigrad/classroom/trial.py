@@ -18,6 +18,7 @@ from minigrad._executor import Executor
 from minigrad.classroom.exercise import Check
 from minigrad.classroom.forbidden import Monitor
 from minigrad.classroom.values import Value, snapshot
+from minigrad_kernels.sim import standin
 
 MODULE = "answer"  # the __name__ of an answer that comes as source code
 _ANSWER, _CHECK = "<answer>", "<check>"
@@ -117,7 +118,7 @@ def attempt(check: Check, answer: str | dict[str, Any], seed: int) -> list[Note]
     namespace = executor.namespace if isinstance(answer, str) else answer
     trial = None
     try:
-        with executor.active():
+        with executor.active(), standin.installed():
             with _defaults():
                 exec(compile(check.code, _CHECK, "exec"), checker)
                 if isinstance(answer, str):

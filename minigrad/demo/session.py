@@ -14,6 +14,7 @@ from minigrad.demo import files, model
 from minigrad.demo.parallel import SharedTraining, from_all, on_all_ranks
 from minigrad.demo.resume import CheckpointFile
 from minigrad_kernels.backends import require_numba
+from minigrad_kernels.sim import standin
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ class Session:
         mg.seed(self._seed)
         mg.set_device(options.device)
         mg.get_backend()
-        if mg.get_device() == "sim":
+        if mg.get_device() == "sim" and standin.has_numba():  # a broken one has no stand-in
             require_numba("training on 'sim'")
         return files.read_corpus(options.text, options.encoding)
 

@@ -12,6 +12,7 @@ import minigrad
 from minigrad.doctor import checks, timing
 from minigrad_kernels import packages
 from minigrad_kernels.cuda import requirements
+from minigrad_kernels.sim import standin
 
 MODULES = {"pillow": "PIL", "markdown-it-py": "markdown_it", "mdit-py-plugins": "mdit_py_plugins"}
 NO_WHEEL = (
@@ -42,7 +43,7 @@ def general() -> bool:
     healthy = _attempt("cpu, numpy", _check_numpy) and not broken
     for title, device, backend, needs in (
         ("cpu, numba", "cpu", "numba", ["numba"]),
-        ("sim", "sim", "numpy", ["numba", "greenlet"]),
+        ("sim", "sim", "numpy", ["numba"] if standin.has_numba() else []),
     ):
         if lacking := [name for name in needs if _import_problem(name)]:
             _line("missing", title, f"It needs {' and '.join(lacking)}: see above.")
@@ -146,7 +147,8 @@ def _version(package: str) -> str:
 
 def _import_problem(package: str) -> str:
     try:
-        importlib.import_module(MODULES.get(package, package))
+        if importlib.import_module(MODULES.get(package, package)) is standin.numba:
+            raise ModuleNotFoundError("No module named 'numba'")
     except Exception as error:  # a half-installed package can raise anything
         return f"{type(error).__name__}: {error}"
     return ""

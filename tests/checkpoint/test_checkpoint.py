@@ -22,12 +22,16 @@ from hypothesis.extra import numpy as arrays
 
 import minigrad as mg
 from minigrad import checkpoint, nn
+from minigrad._base import tensor_file
 from tests.checkpoint import training
 from tests.support.needs import require
 
 
-@pytest.fixture
-def path(tmp_path):
+@pytest.fixture(params=["the package", "as in a browser"])
+def path(tmp_path, request, monkeypatch):
+    if request.param == "as in a browser":
+        monkeypatch.setattr(checkpoint, "serialize", tensor_file._serialize)
+        monkeypatch.setattr(checkpoint, "deserialize", tensor_file._deserialize)
     return tmp_path / "模型 1.safetensors"
 
 
@@ -279,7 +283,43 @@ def test_limits(path, monkeypatch):
                     mg.load(path)
 
 
+def test_with_no_package_the_very_same_bytes_are_written_and_read(monkeypatch):
+    saved = {f"权重{-len(kind)}{kind}": np.ones((2, 3), kind) for kind in "?bBhHiIqQefd"}
+    saved |= {"none": np.ones((0, 2)), "one": np.array(2.0), '"\n': [mg.ones([2]), "床"]}
+    mg.save(saved, theirs := io.BytesIO())
+    monkeypatch.setitem(sys.modules, "safetensors", None)
+    monkeypatch.setitem(sys.modules, "safetensors.numpy", None)
+    mg.save(saved, ours := io.BytesIO())
+    assert ours.getvalue() == theirs.getvalue()
+    assert picture(mg.load(io.BytesIO(theirs.getvalue()))) == picture(saved)
+
+
 # A file that is bad
+
+
+def entry(shape=(1,), offsets=(0, 4)):
+    return {"dtype": "F32", "shape": shape, "data_offsets": offsets}
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        {"a": entry(), "b": entry()},
+        {"a": entry([-1])},
+        {"a": entry([2])},
+        {"a": entry([2**62, 4])},
+        {"a": entry([1.0])},
+        {"a": entry([0], [4, 4])},
+        {"a": entry(offsets=[0])},
+        {"a": 1},
+        {"a": entry(), "__metadata__": [1]},
+        {"a": entry(), "__metadata__": {"minigrad": 1}},
+    ],
+)
+def test_a_header_that_does_not_fit_the_bytes_is_refused(path, header):
+    write_raw(path, header, bytes(4))
+    with pytest.raises(ValueError, match="is damaged"):
+        mg.load(path)
 
 
 def test_a_file_cut_short_anywhere_is_refused(path):

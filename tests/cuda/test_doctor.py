@@ -74,7 +74,7 @@ def test_with_numba_missing_on_an_intel_mac(python, status, advice):
     assert advice in text.partition("missing numba")[2]
     assert "ok cpu, numpy" in text
     assert "missing cpu, numba It needs numba" in text
-    assert "missing sim It needs numba" in text
+    assert "ok sim within" in text
 
 
 def cupy(version, error=None):

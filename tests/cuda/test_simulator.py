@@ -12,6 +12,8 @@ from minigrad.cuda import KernelError, launch, profile
 from minigrad_kernels.arrays import to_device, to_host
 from tests.cuda import user_kernels as user
 
+pytestmark = pytest.mark.usefixtures("either_way")
+
 
 def on(device, values, dtype="float32"):
     return to_device(np.array(values, dtype), device)

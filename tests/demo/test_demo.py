@@ -191,7 +191,8 @@ def test_another_runs_checkpoint_is_refused(demo, tmp_path, change, options, mes
     assert (status, message in err, contents(tmp_path)) == (2, True, before)
 
 
-def test_the_simulator_without_numba_is_refused_in_one_line(demo, monkeypatch):
+@pytest.mark.numba
+def test_the_simulator_with_a_broken_numba_is_refused_in_one_line(demo, monkeypatch):
     monkeypatch.setattr("minigrad_kernels.backends.numba_problem", lambda: "no such module")
     status, _, err = demo("--device", "sim")
     assert (status, err.count("\n"), "'sim' needs numba" in err) == (2, 1, True)

@@ -2,8 +2,10 @@
 
 import inspect
 import math
+import traceback
 import warnings
 from collections.abc import Iterator, Sequence
+from types import TracebackType
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,6 +13,7 @@ import numpy as np
 from minigrad_kernels.arrays import Array, device_of
 from minigrad_kernels.cuda.limits import MAX_BLOCK, MAX_GRID, MAX_THREADS, SHARED_LIMIT
 from minigrad_kernels.sim import DeviceArray
+from minigrad_kernels.sim.memory import KernelError
 
 Dims: TypeAlias = int | Sequence[int]
 
@@ -44,8 +47,11 @@ def launch(kernel: Any, grid: Dims, block: Dims, *arrays: Any, shared_bytes: int
         refuses a negative index. It runs the kernel as Python, so it also accepts things that
         numba cannot compile, such as lists.
 
+        'sim' needs no numba. Where there is none, ``from numba import cuda`` still works in the
+        book's examples and exercises, and in a script that has first called
+        ``minigrad_kernels.sim.standin.install()``.
+
     Examples:
-        >>> # doctest: +REQUIRES(env:numba)
         >>> import minigrad as mg
         >>> from numba import cuda
         >>> @cuda.jit
@@ -81,11 +87,24 @@ def launch(kernel: Any, grid: Dims, block: Dims, *arrays: Any, shared_bytes: int
     if devices == {"sim"}:
         from minigrad_kernels.sim import simulator
 
-        simulator.run(function, grid, block, args, int(shared_bytes))
+        try:
+            simulator.run(function, grid, block, args, int(shared_bytes))
+        except KernelError as error:
+            error.__traceback__ = _kernel_frames(error)
+            raise
     else:
         with warnings.catch_warnings():  # numba frowns on small grids, such as a small batch's
             warnings.filterwarnings("ignore", "Grid size")
             kernel[grid, block, 0, int(shared_bytes)](*_for_numba(args))
+
+
+def _kernel_frames(error: KernelError) -> TracebackType | None:
+    """Give a fault's traceback without the simulator's frames, which would bury the kernel's."""
+    kept = None
+    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+        if not str(frame.f_globals.get("__name__")).startswith(("minigrad_kernels.sim.", __name__)):
+            kept = TracebackType(kept, frame, frame.f_lasti, line)
+    return kept
 
 
 def _function_of(kernel: Any, count: int) -> Any:

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from minigrad_kernels.sim import standin
+
 _NO_DEVICE = 100  # the driver's CUDA_ERROR_NO_DEVICE
 _MAJOR, _MINOR = 75, 76  # the attributes that hold a card's compute capability
 
@@ -77,7 +79,8 @@ def gpu_problem() -> str:
         ("numba", "numba.cuda"),
     ):
         try:
-            importlib.import_module(module)
+            if importlib.import_module(module) is standin.cuda:
+                raise ModuleNotFoundError("No module named 'numba'")
         except (ImportError, OSError) as error:
             reason = " ".join(str(error).split())[:200]
             return f"The package {package} does not import ({reason}). {fix}"

@@ -2,7 +2,7 @@
 
 ``array`` stands in for CuPy, within the names that ``surface`` lists. ``simulator`` runs a
 numba.cuda kernel one thread at a time, and ``memory`` watches what each thread touches.
-Importing this package needs numpy alone.
+``standin`` takes numba's place where it is missing. All of it runs on numpy alone.
 """
 
 from minigrad_kernels.sim.array import DeviceArray, add_at, asarray, empty, transfers

@@ -1,6 +1,5 @@
 """Memory as a simulated thread sees it: every read and write is checked before it happens."""
 
-import linecache
 import operator
 import sys
 from collections.abc import Iterator
@@ -9,6 +8,7 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
+from minigrad_kernels.sim import sources
 from minigrad_kernels.sim.profiler import Tally
 
 Index = tuple[int, ...]
@@ -22,7 +22,6 @@ class KernelError(RuntimeError):
     seldom reports these: it gives wrong numbers, or hangs. :chapter:`19` hunts one down.
 
     Examples:
-        >>> # doctest: +REQUIRES(env:numba)
         >>> import minigrad as mg
         >>> from numba import cuda
         >>> @cuda.jit
@@ -227,5 +226,5 @@ def show(index: Index) -> str:
 
 def quote(code: CodeType, line: int) -> str:
     """Name a line of a kernel, and show it if the source can be found."""
-    text = linecache.getline(code.co_filename, line).strip()
+    text = "".join(sources.lines(code)[line - 1 : line]).strip()
     return f"{code.co_filename}:{line}" + (f"\n      {text}" if text else "")

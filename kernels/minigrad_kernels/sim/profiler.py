@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from minigrad_kernels.cuda.limits import SECTOR
+from minigrad_kernels.sim import sources
 
 
 class Tally:
@@ -33,7 +34,8 @@ class Tally:
             self.writes[address] += 1
         if not self.shared:
             # The threads of a warp run an instruction together: their n-th visits are one request.
-            instruction = (block, warp, frame.f_code, frame.f_lasti)
+            code = frame.f_code
+            instruction = (block, warp, id(code), sources.instruction(code, frame.f_lasti))
             self._visits[instruction, thread] += 1
             self.sectors.add((instruction, self._visits[instruction, thread], address // SECTOR))
 

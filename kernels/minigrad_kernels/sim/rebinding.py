@@ -12,19 +12,26 @@ from typing import Any
 
 import numpy as np
 
+from minigrad_kernels.sim import standin
+
 # On a GPU, math.exp(1000) is inf and math.sqrt(-1) is nan, as in numpy. Python's would raise.
 _MATH_NAMES = "exp expm1 log log1p log2 log10 sqrt pow sin cos tan sinh cosh tanh asin acos atanh"
 _QUIET_MATH = {id(getattr(math, name)): getattr(np, name) for name in _MATH_NAMES.split()}
 _IMPORTABLE = ("grid", "gridsize", "syncthreads")
 
 
-def rebind(function: FunctionType, cuda: Any) -> Callable[..., Any]:
-    """Copy a function, and every device function that it reaches, to use this ``cuda``."""
-    real = sys.modules["numba.cuda"]
-    # `from numba.cuda import ...` works for these functions. The rest would not compile.
-    swaps = {id(getattr(real, name)): getattr(cuda, name) for name in _IMPORTABLE}
-    swaps |= {**_QUIET_MATH, id(real): cuda}
-    unusable = {id(vars(real).get(name, real)): name for name in cuda.NAMES}
+def rebind(function: FunctionType, cuda: Any, extra: dict[str, Any]) -> Callable[..., Any]:
+    """Copy a function, and every device function that it reaches, to use this ``cuda``.
+
+    The copies also get the ``extra`` globals.
+    """
+    swaps: dict[int, Any] = dict(_QUIET_MATH)
+    unusable: dict[int, str] = {}
+    for real in (standin.cuda, sys.modules.get("numba.cuda") or standin.cuda):
+        # `from numba.cuda import ...` works for these functions. The rest would not compile.
+        swaps |= {id(getattr(real, name)): getattr(cuda, name) for name in _IMPORTABLE}
+        swaps[id(real)] = cuda
+        unusable |= {id(vars(real).get(name, real)): name for name in cuda.NAMES}
 
     def convert(value: Any, names: set[str], inside: tuple[ModuleType, ...] = ()) -> Any:
         if id(value) in swaps:
@@ -37,15 +44,18 @@ def rebind(function: FunctionType, cuda: Any) -> Callable[..., Any]:
             used = {name: getattr(value, name) for name in names if name in dir(value)}
             inside = (*inside, value)
             return SimpleNamespace(**{k: convert(v, names, inside) for k, v in used.items()})
-        if type(value).__module__.startswith("numba") and hasattr(value, "py_func"):
+        is_numbas = type(value).__module__.startswith("numba") and hasattr(value, "py_func")
+        if is_numbas or isinstance(value, standin.Kernel):
             return swaps.get(id(value.py_func)) or copy(value.py_func)
         return value
 
     def copy(original: FunctionType) -> FunctionType:
         names, space = _names(original.__code__), original.__globals__
         new_space = {"__builtins__": space.get("__builtins__"), "__name__": space.get("__name__")}
+        new_space |= extra
         cells = tuple(CellType() for _ in original.__closure__ or ())
         new = FunctionType(original.__code__, new_space, None, original.__defaults__, cells)
+        new.__kwdefaults__ = original.__kwdefaults__
         swaps[id(original)] = new  # before its names are followed, since it may call itself
         new_space.update({name: convert(space[name], names) for name in names if name in space})
         for cell, old in zip(cells, original.__closure__ or (), strict=True):

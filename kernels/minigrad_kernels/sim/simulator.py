@@ -1,7 +1,7 @@
 """Run a numba.cuda kernel on the CPU, one thread at a time, and always in the same order.
 
-Each thread is a greenlet: a function call that can be paused. A thread runs until it reaches a
-barrier or ends, and then the next one has its turn. Blocks run one after another.
+A thread runs until it reaches a barrier or ends, and then the next one has its turn. Blocks run one
+after another.
 """
 
 import dis
@@ -11,14 +11,13 @@ import itertools
 import operator
 import sys
 from collections.abc import Callable, Sequence
-from types import CodeType, FrameType, FunctionType, SimpleNamespace
+from types import CodeType, FunctionType, SimpleNamespace
 from typing import Any, NoReturn
 
 import numpy as np
-from greenlet import getcurrent, greenlet
 
 from minigrad_kernels.cuda.limits import SHARED_LIMIT, WARP
-from minigrad_kernels.sim import profiler
+from minigrad_kernels.sim import profiler, sources, standin, threads
 from minigrad_kernels.sim.array import DeviceArray, spoil
 from minigrad_kernels.sim.memory import (
     Allocation,
@@ -31,9 +30,7 @@ from minigrad_kernels.sim.memory import (
     show,
 )
 from minigrad_kernels.sim.rebinding import rebind
-
-# Where a thread waits: (code, line, instruction) of each call, from the barrier out to the kernel.
-Stop = tuple[tuple[CodeType, int, int], ...]
+from minigrad_kernels.sim.threads import Stop, Thread
 
 _ATOMICS: dict[str, Any] = {"add": operator.add, "sub": operator.sub, "max": max, "min": min}
 
@@ -47,52 +44,56 @@ def run(
     has an attribute ``item_names``, such as ``{"state": ["m", "v"]}``.
     """
     record = profiler.Record(function.__name__, grid, block) if profiler.listeners.get() else None
-    cuda = Cuda(grid, block, shared_bytes, record)
+    way = threads.choose()
+    cuda = Cuda(grid, block, shared_bytes, record, way.syncthreads)
     named = inspect.signature(function).bind(*args).arguments
     item_names = getattr(function, "item_names", {})
     views = [cuda.argument(name, value, item_names.get(name, ())) for name, value in named.items()]
-    kernel = rebind(function, cuda)
-
-    def body() -> Any:
-        with np.errstate(all="ignore"):  # a GPU does not warn
-            return kernel(*views)
-
-    for index in _indexes(grid):
-        _run_block(cuda, body, index, block)
+    kernel = rebind(function, cuda, way.names)
+    with np.errstate(all="ignore"):  # a GPU does not warn
+        for index in _indexes(grid):
+            team = {thread: way.thread(kernel, views) for thread in _indexes(block)}
+            _run_block(cuda, index, team)
     for records in profiler.listeners.get():
         assert record is not None
         records.append(record)
 
 
-def _run_block(cuda: "Cuda", body: Callable[[], Any], index: Index, block: Index) -> None:
+def _run_block(cuda: "Cuda", index: Index, team: dict[Index, Thread]) -> None:
     cuda.start_block(index)
-    threads = {thread: greenlet(body) for thread in _indexes(block)}
     for phase in itertools.count():
         stops: dict[Stop | None, list[Index]] = {}
-        for number, (thread, paused) in enumerate(threads.items()):
-            cuda.start_turn(Turn(thread, index, phase, number // WARP))
-            try:
-                stop = paused.switch()
-            except Exception as error:
-                if not isinstance(error, KernelError):
-                    error.add_note(f"This happened in {cuda.clock.turn}.")
-                raise
-            if paused.dead and stop is not None:
-                raise TypeError("a kernel cannot return a value: write it into an array")
-            stops.setdefault(stop, []).append(thread)
+        for number, (thread, paused) in enumerate(team.items()):
+            turn = Turn(thread, index, phase, number // WARP)
+            cuda.start_turn(turn)
+            stops.setdefault(_advance(paused, turn), []).append(thread)
         if len(stops) > 1:
             raise _divergence(index, stops)
         if None in stops:
             return
 
 
+def _advance(thread: Thread, turn: Turn) -> Stop | None:
+    """Run a thread to its next barrier, or to its end, which gives None."""
+    try:
+        return next(thread)
+    except StopIteration as end:
+        if end.value is None:
+            return None
+    except Exception as error:
+        if not isinstance(error, KernelError):
+            error.add_note(f"This happened in {turn}.")
+        raise
+    raise TypeError("a kernel cannot return a value: write it into an array")
+
+
 def _divergence(block: Index, stops: dict[Stop | None, list[Index]]) -> KernelError:
     lines = [f"divergent barrier in block {show(block)}"]
-    for stop, threads in stops.items():
-        others = f" and {len(threads) - 1} more" if len(threads) > 1 else ""
+    for stop, group in stops.items():
+        others = f" and {len(group) - 1} more" if len(group) > 1 else ""
         calls = [quote(code, line) for code, line, _ in stop or ()]
         place = "waiting at " + "\n    called from ".join(calls) if calls else "already finished"
-        lines.append(f"  thread {show(threads[0])}{others}: {place}")
+        lines.append(f"  thread {show(group[0])}{others}: {place}")
     lines.append(
         "Every thread of a block must reach the same cuda.syncthreads(). Move it out of\n"
         "any `if` or loop that depends on the thread, and do not return before it."
@@ -103,14 +104,17 @@ def _divergence(block: Index, stops: dict[Stop | None, list[Index]]) -> KernelEr
 class Cuda:
     """What the name ``cuda`` means inside a simulated kernel."""
 
-    NAMES = (
-        *("threadIdx", "blockIdx", "blockDim", "gridDim", "grid", "gridsize"),
-        *("syncthreads", "shared", "local", "atomic"),
-    )
+    NAMES = standin.CUDA_NAMES
 
     def __init__(
-        self, grid: Index, block: Index, shared_bytes: int, record: profiler.Record | None
+        self,
+        grid: Index,
+        block: Index,
+        shared_bytes: int,
+        record: profiler.Record | None,
+        syncthreads: Callable[[], None],
     ) -> None:
+        self.syncthreads = syncthreads
         self.threadIdx, self.blockIdx = _xyz((), 0), _xyz((), 0)
         self.blockDim, self.gridDim = _xyz(block, 1), _xyz(grid, 1)
         self.shared = SimpleNamespace(array=self._shared_array)
@@ -138,17 +142,10 @@ class Cuda:
         sizes = (grid.x * block.x, grid.y * block.y, grid.z * block.z)
         return sizes[0] if ndim == 1 else sizes[:ndim]
 
-    def syncthreads(self) -> None:
-        calls = []
-        frame: FrameType | None = sys._getframe(1)
-        while frame is not None and frame.f_back is not None:  # the outermost is run's `body`
-            calls.append((frame.f_code, frame.f_lineno, frame.f_lasti))
-            frame = frame.f_back
-        getcurrent().parent.switch(tuple(calls))
-
     def _shared_array(self, shape: Any, dtype: Any) -> View:
         frame = sys._getframe(1)
-        site = (frame.f_code, frame.f_lasti)  # each call in the source has memory of its own
+        # Each call in the source has memory of its own.
+        site = frame.f_code, sources.instruction(frame.f_code, frame.f_lasti)
         if site not in self._shared:
             dtype = _numpy_dtype(dtype)
             if shape == 0:  # sized at the launch; all such arrays are the same memory
@@ -228,8 +225,15 @@ def _numpy_dtype(dtype: Any) -> Any:
 @functools.lru_cache(maxsize=256)
 def _assigned_name(code: CodeType, call: int) -> str:
     """Find the variable that takes the result of a call, so that reports can use its name."""
-    after = next(step for step in dis.get_instructions(code) if step.offset > call)
+    steps = list(dis.get_instructions(code))
+    *_, place = (step.positions for step in steps if step.offset <= call)
+    assert place is not None
+    after = next(  # what `rewriting` has put around the call has the call's own place
+        step
+        for step in steps
+        if step.offset > call and (step.opname.startswith("STORE_") or step.positions != place)
+    )
     if not after.opname.startswith("STORE_"):
-        return f"array_{call}"
+        return f"array_{place.lineno}_{place.col_offset}"
     # From Python 3.13, one instruction may name two variables.
     return str(after.argval[0] if isinstance(after.argval, tuple) else after.argval)

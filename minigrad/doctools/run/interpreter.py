@@ -12,6 +12,7 @@ from minigrad.doctools.parse.blocks import Block
 from minigrad.doctools.parse.statements import Options, Statement
 from minigrad.doctools.run.compare import Tolerance, matches
 from minigrad.doctools.run.needs import is_here
+from minigrad_kernels.sim import standin
 
 OUTPUT_LIMIT = 1_000_000  # characters from one statement
 TRACEBACK = "Traceback (most recent call last):\n"
@@ -53,7 +54,7 @@ class Interpreter:
             self.namespace.setdefault("display", print)
         mode: Mode = "script" if statement.want is None else "prompt"
         try:
-            with self._executor.active(self._output):
+            with self._executor.active(self._output), standin.installed():
                 for unit in self._executor.compile(statement.source, name, mode):
                     self._executor.run(unit)
         except BaseException as error:  # even sys.exit must end no more than the statement

@@ -7,6 +7,7 @@ import shutil
 import sys
 
 import minigrad as mg
+from minigrad_kernels.sim import standin
 
 
 @functools.cache
@@ -23,4 +24,6 @@ def is_here(need: str) -> bool:
     if need == "MPI":
         path = os.pathsep.join([os.path.dirname(sys.executable), *os.get_exec_path()])
         return is_here("mpi4py") and shutil.which("mpiexec", path=path) is not None
+    if need.partition(".")[0] == "numba" and not standin.has_numba():
+        return False
     return importlib.util.find_spec(need) is not None
