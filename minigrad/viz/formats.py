@@ -35,11 +35,15 @@ class Drawing:
 
 
 def to_svg(drawings: Sequence[Drawing], title: str) -> str:
-    """Make one document of drawings, each under the last. It is white, for dark pages too."""
+    """Make one document of drawings, each under the last. It is white, for dark pages too.
+
+    The book's slides.js finds the drawings by their class, to show one at a time.
+    """
     width, top, parts = max(drawing.width for drawing in drawings), 0.0, []
     for drawing in drawings:
-        rule = f'<path d="M0 0H{width:.0f}" stroke="#e4e7ec"/>' if top else ""
-        parts.append(f'<g transform="translate(0 {top:.0f})">{rule}\n{drawing.body}\n</g>')
+        rule = f'<path class="rule" d="M0 0H{width:.0f}" stroke="#e4e7ec"/>' if top else ""
+        slide = f' class="slide" data-height="{drawing.height:.0f}"' * (len(drawings) > 1)
+        parts.append(f'<g{slide} transform="translate(0 {top:.0f})">{rule}\n{drawing.body}\n</g>')
         top += drawing.height
     size = f'width="{width:.0f}" height="{top:.0f}"'
     return (

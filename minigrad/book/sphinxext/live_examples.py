@@ -67,6 +67,8 @@ def _add_to_page(
     if "data-cell=" in context["body"]:
         app.add_css_file("live/live.css")
         app.add_css_file("live/figures.css")
+        app.add_css_file("live/slides.css")
+        app.add_js_file("live/slides.js", loading_method="defer")
         for name in ("words", "editor", "figures", "output", "pythons"):
             app.add_js_file(f"live/{name}.js", loading_method="defer")
         settings: dict[str, Any] = {"data-route": app.config.minigrad_live, "data-page": page}
