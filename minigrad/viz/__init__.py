@@ -1,10 +1,13 @@
-"""Pictures of graphs, which need nothing installed, and plots of training, made by matplotlib."""
+"""Pictures of graphs, which need nothing installed, charts, and plots of training."""
 
+from minigrad.viz.chart import Chart, Grid
 from minigrad.viz.graph import draw, draw_backward
 from minigrad.viz.picture import Picture, Slides
 from minigrad.viz.plots import plot_layer_gradients, plot_losses, plot_paths, plot_step_gradients
 
 __all__ = [
+    "Chart",
+    "Grid",
     "Picture",
     "Slides",
     "draw",

@@ -1,28 +1,37 @@
-"""Plots of training. matplotlib is imported when one is made, so the rest works without it."""
+"""Plots of training. Each is described as a chart, and then put on matplotlib's axes if any."""
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import numpy as np
 
 from minigrad.autograd.mode import no_grad
 from minigrad.ops.coercion import TensorLike, to_axis
 from minigrad.tensor import Tensor
+from minigrad.viz import figures
+from minigrad.viz.chart import Chart, has_matplotlib, numbers
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from typing_extensions import TypeVar
 
     from minigrad.nn import Layer
+
+    Where = TypeVar("Where", bound=Axes | Chart, default=Axes)
 
 Curve: TypeAlias = "TensorLike | Mapping[float, float]"
 Steps: TypeAlias = Tensor | Sequence[Tensor]
 
+# Charts made for want of matplotlib. A live page shows them as it would show open figures.
+OPEN: deque[Chart] = deque(maxlen=20)
+
 
 def plot_losses(
-    losses: Curve | Mapping[str, Curve], smooth: int = 1, log: bool = False, ax: Axes | None = None
-) -> Axes:
+    losses: Curve | Mapping[str, Curve], smooth: int = 1, log: bool = False, ax: Where | None = None
+) -> Where:
     """Plot one or more loss curves against the step.
 
     Args:
@@ -31,10 +40,10 @@ def plot_losses(
         smooth: Draw the mean of up to this many latest steps over a faint copy of each list, to
             show the trend under the noise.
         log: Use a logarithmic scale for the loss.
-        ax: Where to draw, if not in a new figure.
+        ax: Where to draw, if not in a new figure: matplotlib's axes, or a ``Chart``.
 
     Returns:
-        matplotlib's axes. ``ax.figure.savefig(path)`` saves the plot.
+        ``ax``; or else new matplotlib axes, or a new chart where there is no matplotlib.
 
     Examples:
         >>> # doctest: +REQUIRES(env:matplotlib)
@@ -48,24 +57,31 @@ def plot_losses(
         raise ValueError(f"smooth is a number of steps, from 1 up, not {smooth!r}")
     by_step = isinstance(losses, Mapping) and not any(isinstance(key, str) for key in losses)
     curves = _by_name({"": losses} if by_step and losses else losses)
-    ax = _axes(ax, "step", "loss")
+    chart = _chart(ax, "step", "loss").set(ylog=log)
     for name, curve in curves.items():
         sparse = isinstance(curve, Mapping)
-        values = _numbers(list(curve.values()) if sparse else curve)
+        values = numbers(list(curve.values()) if sparse else curve)
         if values.shape[1:] not in ((), (1,)) or not values.ndim or not values.size:
             raise ValueError(f"a curve is a list of losses, not of shape {list(values.shape)}")
         values = values.ravel()
         steps = list(curve) if sparse else np.arange(1, len(values) + 1)
-        (line,) = ax.plot(steps, values, "o-" if sparse else "-", markersize=4, label=name)
         if smooth > 1 and not sparse:
             sums = np.convolve(values, np.ones(min(smooth, len(values))))[: len(values)]
-            line.set_ydata(sums / np.minimum(steps, smooth))
-            ax.plot(steps, values, color=line.get_color(), alpha=0.2, linewidth=0.8)
-    ax.set_yscale("log" if log else "linear")
-    return _finish(ax, curves, whole_steps=True)
+            chart.line(steps, sums / np.minimum(steps, smooth), label=name)
+            chart.line(steps, values, color=chart._marks[-1]["colors"], opacity=0.2, width=0.8)
+        else:
+            chart.line(steps, values, label=name, style="o-" if sparse else "-")
+
+    def finish(axes: Axes) -> None:
+        axes.set_yscale("log" if log else "linear")
+        _finish(axes, curves, whole_steps=True)
+
+    return _deliver(chart, ax, finish)
 
 
-def plot_layer_gradients(parameters: Layer | Mapping[str, Tensor], ax: Axes | None = None) -> Axes:
+def plot_layer_gradients(
+    parameters: Layer | Mapping[str, Tensor], ax: Where | None = None
+) -> Where:
     """Plot the norm of each parameter's gradient, to see in which layer gradients fade or blow up.
 
     Call it after ``backward()``. A gradient that is missing, zero or not finite gets a word in
@@ -73,10 +89,10 @@ def plot_layer_gradients(parameters: Layer | Mapping[str, Tensor], ax: Axes | No
 
     Args:
         parameters: A model, or tensors by name.
-        ax: Where to draw, if not in a new figure.
+        ax: Where to draw, if not in a new figure: matplotlib's axes, or a ``Chart``.
 
     Returns:
-        matplotlib's axes.
+        ``ax``; or else new matplotlib axes, or a new chart where there is no matplotlib.
 
     Examples:
         >>> # doctest: +REQUIRES(env:matplotlib)
@@ -94,23 +110,31 @@ def plot_layer_gradients(parameters: Layer | Mapping[str, Tensor], ax: Axes | No
     grads = [x.grad for x in parameters.values()]
     if all(g is None for g in grads):
         raise ValueError("no parameter has a gradient yet; call backward() first")
-    ax = _axes(ax, r"$\Vert \partial L / \partial p \Vert$", "")
-    for row, g in enumerate(grads):
-        norm = None if g is None else np.linalg.norm(_numbers(g))
-        if norm and np.isfinite(norm):
-            ax.barh(row, norm, color="C0", log=True)
-        else:
-            where = ax.get_yaxis_transform()
-            ax.text(0.01, row, str(norm), color="C3", va="center", transform=where)
-    ax.set_yticks(range(len(grads)), list(parameters), parse_math=False)
-    ax.set_ylim(len(grads) - 0.5, -0.5)
-    ax.grid(False, axis="y")
-    return ax
+    chart = _chart(ax, r"$\Vert \partial L / \partial p \Vert$", "")
+    norms = [None if g is None else np.linalg.norm(numbers(g)) for g in grads]
+    drawn = {row: norm for row, norm in enumerate(norms) if norm and np.isfinite(norm)}
+    words = {row: str(norm) for row, norm in enumerate(norms) if row not in drawn}
+    # Added as they are, since a model may have more parameters than `Chart.bars` takes.
+    bars = {"x": numbers(drawn.values()), "y": numbers(drawn.keys()), "along": "x", "width": 0.8}
+    chart._add("bars", **bars, label="", texts=[], colors=[0] * len(drawn))
+    texts = {"x": None, "y": numbers(words.keys()), "texts": list(words.values()), "room": None}
+    chart._add("text", **texts, align="left", colors=[3] * len(words))
+    chart.set(xlog=bool(drawn), ylim=(len(grads) - 0.5, -0.5))
+    chart._options["yticks"] = dict(enumerate(map(str, parameters)))
+
+    def finish(axes: Axes) -> None:
+        if drawn:
+            axes.set_xscale("log", nonpositive="clip")
+        axes.set_yticks(range(len(grads)), list(parameters), parse_math=False)
+        axes.set_ylim(len(grads) - 0.5, -0.5)
+        axes.grid(False, axis="y")
+
+    return _deliver(chart, ax, finish)
 
 
 def plot_step_gradients(
-    sequences: Steps | Mapping[str, Steps], axis: int = 1, ax: Axes | None = None
-) -> Axes:
+    sequences: Steps | Mapping[str, Steps], axis: int = 1, ax: Where | None = None
+) -> Where:
     """Plot the norm of the gradient at each time step, to see how far back in time it reaches.
 
     Call it after ``backward()``. :chapter:`11` reads such a plot.
@@ -120,10 +144,10 @@ def plot_step_gradients(
             a list with one for each step, such as hidden states after ``retain_grads()``; or a dict
             of those by name.
         axis: The time axis of a single tensor.
-        ax: Where to draw, if not in a new figure.
+        ax: Where to draw, if not in a new figure: matplotlib's axes, or a ``Chart``.
 
     Returns:
-        matplotlib's axes.
+        ``ax``; or else new matplotlib axes, or a new chart where there is no matplotlib.
 
     Examples:
         >>> # doctest: +REQUIRES(env:matplotlib)
@@ -143,12 +167,17 @@ def plot_step_gradients(
         else:
             grads = [_gradient(x) for x in steps]
         curves[name] = np.array([np.linalg.norm(g) for g in grads])
-    ax = _axes(ax, "$t$", r"$\Vert \partial L / \partial x_t \Vert$")
+    log = any((norms > 0).any() for norms in curves.values())
+    chart = _chart(ax, "$t$", r"$\Vert \partial L / \partial x_t \Vert$").set(ylog=log)
     for name, norms in curves.items():
-        ax.plot(np.arange(1, len(norms) + 1), norms, ".-", label=name)
-    if any((norms > 0).any() for norms in curves.values()):
-        ax.set_yscale("log", nonpositive="mask")
-    return _finish(ax, curves, whole_steps=True)
+        chart.line(np.arange(1, len(norms) + 1), norms, style=".-", size=6, label=name)
+
+    def finish(axes: Axes) -> None:
+        if log:
+            axes.set_yscale("log", nonpositive="mask")
+        _finish(axes, curves, whole_steps=True)
+
+    return _deliver(chart, ax, finish)
 
 
 def plot_paths(
@@ -156,8 +185,8 @@ def plot_paths(
     paths: TensorLike | Mapping[str, TensorLike],
     xlim: tuple[float, float] | None = None,
     ylim: tuple[float, float] | None = None,
-    ax: Axes | None = None,
-) -> Axes:
+    ax: Where | None = None,
+) -> Where:
     """Plot the paths of optimizers over the contours of a loss. :chapter:`7` compares some.
 
     Args:
@@ -167,10 +196,10 @@ def plot_paths(
             Collect them with ``p.tolist()``: ``p`` itself changes at each step.
         xlim: The range of x, if not that of the paths. Give it when a path flies off.
         ylim: The same for y.
-        ax: Where to draw, if not in a new figure.
+        ax: Where to draw, if not in a new figure: matplotlib's axes, or a ``Chart``.
 
     Returns:
-        matplotlib's axes.
+        ``ax``; or else new matplotlib axes, or a new chart where there is no matplotlib.
 
     Examples:
         >>> # doctest: +REQUIRES(env:matplotlib)
@@ -179,7 +208,7 @@ def plot_paths(
         >>> ax = mg.viz.plot_paths(lambda x, y: x * x + 18 * y * y, {'SGD': path})
         >>> ax.figure.savefig('paths.png')
     """
-    curves = {name: _numbers(path) for name, path in _by_name(paths).items()}
+    curves = {name: numbers(path) for name, path in _by_name(paths).items()}
     for path in curves.values():
         if path.shape[1:] != (2,) or not len(path):
             raise ValueError(f"a path has shape [steps, 2], not {list(path.shape)}")
@@ -187,26 +216,24 @@ def plot_paths(
     xlim, ylim = xlim or _span(xs), ylim or _span(ys)
     x, y = np.meshgrid(np.linspace(*xlim, 160), np.linspace(*ylim, 160))
     with no_grad(), np.errstate(all="ignore"):
-        z = _numbers(function(Tensor(x), Tensor(y)))
+        z = numbers(function(Tensor(x), Tensor(y)))
     if z.shape != x.shape:
         raise ValueError(
             f"function(x, y) must give a loss for each point: it gave shape {list(z.shape)} "
             f"for {list(x.shape)}. Leave out any sum() or mean()."
         )
-    ax = _axes(ax, "$x$", "$y$")
-    # Levels at quantiles show the floor of a valley as well as its walls.
-    finite = z[np.isfinite(z)]
-    levels: Any = np.unique(np.quantile(finite, np.linspace(0, 1, 15) ** 2)) if finite.size else []
-    if len(levels) > 1:
-        shades = [str(grey) for grey in np.linspace(1, 0.86, len(levels) - 1)]
-        ax.contourf(x, y, z, levels, colors=shades)
-        ax.contour(x, y, z, levels[1:], colors="0.7", linewidths=0.6, linestyles="solid")
+    chart = _chart(ax, "$x$", "$y$").contour(x[0], y[:, 0], z)
     for name, path in curves.items():
-        ax.plot(*path.T, ".-", linewidth=1.2, markersize=4, label=name)
-        ax.plot(*path[0], "ko", markersize=5)
-    ax.set(xlim=xlim, ylim=ylim)
-    ax.grid(False)
-    return _finish(ax, curves, whole_steps=False)
+        chart.line(path[:, 0], path[:, 1], style=".-", width=1.2, label=name)
+        chart.points(path[0, 0], path[0, 1], color="black", size=5)
+    chart._options |= {"xlim": xlim, "ylim": ylim}
+
+    def finish(axes: Axes) -> None:
+        axes.set(xlim=xlim, ylim=ylim)
+        axes.grid(False)
+        _finish(axes, curves, whole_steps=False)
+
+    return _deliver(chart, ax, finish)
 
 
 def _by_name(data: Any) -> Mapping[Any, Any]:
@@ -215,20 +242,13 @@ def _by_name(data: Any) -> Mapping[Any, Any]:
     return data if isinstance(data, Mapping) else {"": data}
 
 
-def _numbers(data: Any) -> np.ndarray[Any, Any]:
-    """Read numbers, tensors or lists of them as float64, in which no float32 norm overflows."""
-    if isinstance(data, (list, tuple)):
-        data = [x.numpy() if isinstance(x, Tensor) else x for x in data]
-    return np.asarray(data, np.float64)
-
-
 def _gradient(x: Tensor) -> np.ndarray[Any, Any]:
     if not isinstance(x, Tensor) or x.grad is None:
         raise ValueError(
             "give tensors that have a .grad: before backward(), set stop_gradient=False on an "
             "input, or call retain_grads() on a computed tensor"
         )
-    return _numbers(x.grad)
+    return numbers(x.grad)
 
 
 def _span(values: np.ndarray[Any, Any]) -> tuple[float, float]:
@@ -238,19 +258,35 @@ def _span(values: np.ndarray[Any, Any]) -> tuple[float, float]:
     return low - margin, high + margin
 
 
-def _axes(ax: Axes | None, xlabel: str, ylabel: str) -> Axes:
-    if ax is None:
+def _chart(ax: object, xlabel: str, ylabel: str) -> Chart:
+    """The chart to describe a plot in. One that is given keeps the labels that it has."""
+    chart = ax if isinstance(ax, Chart) else Chart()
+    if ax is not chart and (ax is not None or has_matplotlib()):
+        chart._most_marks = np.inf  # matplotlib's axes take any number
+    return chart.set(
+        xlabel=chart._options["xlabel"] or xlabel, ylabel=chart._options["ylabel"] or ylabel
+    )
+
+
+def _deliver(chart: Chart, ax: Where | None, finish: Callable[[Axes], None]) -> Where:
+    """Put a chart's marks on matplotlib's axes, unless the chart itself is wanted."""
+    result: Any = ax
+    if ax is None and has_matplotlib():
         import matplotlib.pyplot as plt
 
-        ax = plt.subplots(layout="constrained")[1]
-    ax.set(xlabel=xlabel, ylabel=ylabel, axisbelow=True)
-    ax.grid(True, alpha=0.3)
-    return ax
+        result = plt.subplots(layout="constrained")[1]
+    elif ax is None:
+        OPEN.append(result := chart)
+    if result is not chart:
+        result.set(xlabel=chart._options["xlabel"], ylabel=chart._options["ylabel"], axisbelow=True)
+        result.grid(True, alpha=0.3)
+        figures.draw_marks(result, chart._marks)
+        finish(result)
+    return cast("Where", result)
 
 
-def _finish(ax: Axes, curves: Mapping[Any, Any], whole_steps: bool) -> Axes:
+def _finish(ax: Axes, curves: Mapping[Any, Any], whole_steps: bool) -> None:
     if whole_steps and ax.get_xscale() == "linear":
         ax.locator_params(axis="x", integer=True)
     if any(name != "" for name in curves):
         ax.legend()
-    return ax

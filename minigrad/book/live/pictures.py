@@ -1,23 +1,26 @@
 """Turn what a reader's code draws into the events of ``console.py``."""
 
-import importlib.util
-import io
 import sys
+import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
+
+from minigrad.viz import Chart, Grid, description, figures, plots
+from minigrad.viz.chart import has_matplotlib
 
 Event = tuple[str, str]  # a kind and a text
 
 
 def set_up(show: Callable[[], object]) -> None:
     """Give figures the book's style, and let ``plt.show()`` call ``show``."""
-    if importlib.util.find_spec("matplotlib"):
+    if has_matplotlib():
         import matplotlib.pyplot as plt
 
         from minigrad.doctools.run.figures import STYLE
 
         plt.switch_backend("agg")
-        plt.rcParams.update(STYLE)
+        plt.rcParams.update(STYLE | {"font.family": figures.font_families()})
+        warnings.filterwarnings("ignore", figures.MISSING_GLYPH)  # the browser sets such text
         vars(plt)["show"] = lambda *_, **__: show()
 
 
@@ -27,19 +30,25 @@ def is_picture(value: object) -> bool:
 
 
 def event_of(picture: Any) -> Event:
-    """Draw a value of which `is_picture` holds."""
+    """Draw a value of which `is_picture` holds. Without matplotlib, the page draws a chart."""
+    if isinstance(picture, (Chart, Grid)) and not has_matplotlib():
+        for chart in picture._charts if isinstance(picture, Grid) else [picture]:
+            if chart in plots.OPEN:
+                plots.OPEN.remove(chart)
+        return "chart", description.to_json(picture._describe())
     return "picture", str(picture._repr_svg_())
 
 
 def open_figures() -> Iterator[Event]:
     """Draw the figures that a run has left open, and close them."""
+    while plots.OPEN:
+        yield event_of(plots.OPEN.popleft())
     plt = sys.modules.get("matplotlib.pyplot")
     if plt is None:
         return
     try:
         for number in plt.get_fignums():
-            plt.figure(number).savefig(file := io.StringIO(), format="svg", dpi=144)
-            yield "picture", file.getvalue()
+            yield "picture", figures.to_svg(plt.figure(number))
     finally:
         plt.close("all")
 
