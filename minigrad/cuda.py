@@ -1,8 +1,9 @@
 """Run your own numba.cuda kernels on minigrad's tensors, and see what they do to memory."""
 
 import contextlib
+import importlib
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -10,6 +11,9 @@ from minigrad import _hints
 from minigrad_kernels.cuda.launcher import launch
 from minigrad_kernels.sim import profiler
 from minigrad_kernels.sim.memory import KernelError
+
+if TYPE_CHECKING:
+    from minigrad.viz import Slides
 
 __all__ = ["KernelError", "Profile", "launch", "profile"]
 
@@ -36,6 +40,7 @@ class Profile:
         shared_writes (int): Elements written to it.
         sectors (int): The 32-byte pieces of global memory that were moved. Threads of one warp
             that touch the same piece in the same instruction share it, so fewer is better.
+        fault (str | None): The report of the ``KernelError`` that ended the launch, if one did.
 
     Examples:
         >>> import minigrad as mg
@@ -56,7 +61,7 @@ class Profile:
 
     def __init__(self, record: profiler.Record) -> None:
         self.kernel, self.grid, self.block = record.kernel, record.grid, record.block
-        self._tallies = record.tallies
+        self._record, self._tallies, self.fault = record, record.tallies, record.fault
         arguments = [tally for tally in record.tallies.values() if not tally.shared]
         shared = [tally for tally in record.tallies.values() if tally.shared]
         self.global_reads = sum(tally.reads.total() for tally in arguments)
@@ -124,10 +129,51 @@ class Profile:
         figure.suptitle(self.kernel)
         return figure
 
+    def steps(self, *names: str) -> "Slides":
+        """Draw the launch one phase at a time. A phase is a block's work between two barriers.
+
+        A slide quotes the kernel, shades the lines that touched memory, and marks where each thread
+        stopped. Below, each array has a row for each thread and a column for each element that was
+        touched. In a cell, ``3`` was read, ``→7`` was written, ``3→7`` is both, ``⇒7`` was left by
+        an atomic update, and ``?`` is the access that 'sim' refused.
+
+        Args:
+            *names: The arrays to show, named as for ``reads``. With none, all are shown.
+
+        Returns:
+            A slide for each phase of each block. After a fault, the last one says what it was.
+
+        Raises:
+            ValueError: The launch had more than 64 threads in a block, 100 phases in all its
+                blocks, or 20,000 reads and writes.
+
+        Examples:
+            >>> import minigrad as mg
+            >>> from numba import cuda
+            >>> @cuda.jit
+            ... def swap(x):
+            ...     other = x[1 - cuda.threadIdx.x]
+            ...     cuda.syncthreads()
+            ...     x[cuda.threadIdx.x] = other
+            >>> x = mg.to_tensor([3.0, 7.0], place="sim")
+            >>> with mg.cuda.profile() as launches:
+            ...     mg.cuda.launch(swap, 1, 2, x.buffer(write=True))
+            >>> launches[0].steps()
+            <Slides of 2 steps from swap: block 0, phase 0>
+        """
+        shown = [self._tally(name).name for name in names or self._tallies]
+        slides: Slides = _tool("phases").draw_phases(self._record, shown)
+        return slides
+
     def _tally(self, name: str) -> profiler.Tally:
         if name not in self._tallies:
             raise ValueError(f"{self.kernel} has no array {name!r}, only {list(self._tallies)}")
         return self._tallies[name]
+
+
+def _tool(name: str) -> Any:
+    """Load a part of ``viz`` only to draw, so that all else works without it."""
+    return importlib.import_module(f"minigrad.viz.{name}")
 
 
 def _draw(panel: Any, counts: np.ndarray[Any, Any], most: int) -> Any:
@@ -141,10 +187,14 @@ def _draw(panel: Any, counts: np.ndarray[Any, Any], most: int) -> Any:
 
 
 @contextlib.contextmanager
-def profile() -> Iterator[list[Profile]]:
+def profile(*, faulty: bool = False) -> Iterator[list[Profile]]:
     """Count the memory accesses of every kernel that is launched on 'sim' in a ``with`` block.
 
     minigrad's own kernels are counted too. :chapter:`19` uses this to see what shared memory saves.
+
+    Args:
+        faulty: Also list a launch that ends in a ``KernelError``, counted as far as it got, so as
+            to step through it. The error is raised all the same.
 
     Returns:
         A context manager. It gives a list, which holds one :api:`minigrad.cuda.Profile` for each
@@ -167,7 +217,7 @@ def profile() -> Iterator[list[Profile]]:
         with profiler.listen(records):
             yield profiles
     finally:
-        profiles.extend(map(Profile, records))
+        profiles.extend(Profile(record) for record in records if faulty or not record.fault)
 
 
 _hints.attach(__name__)

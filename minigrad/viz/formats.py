@@ -18,7 +18,7 @@ _COLOURS = {
     "constant": ("#a3aab5", "#f1f2f4"),
     "faded": ("#8a93a1", "#f1f2f4"),
 }
-_INK, _GREY, _GRADIENT, _GLOW = "#1f2937", "#667085", "#c2410c", "#ffedd5"
+INK, GREY, _GRADIENT, _GLOW = "#1f2937", "#667085", "#c2410c", "#ffedd5"
 _FONT = "ui-monospace,Menlo,Consolas,'DejaVu Sans Mono',monospace"
 _CELL, _LINE, _BAND, _PAD, _MARGIN = 7.3, 16, 24, 9, 14  # pixels, for a font of 12
 _PAGE = 800  # a picture wider than this flows downward, if that makes it narrower
@@ -75,8 +75,8 @@ def paint(diagram: Diagram) -> Drawing:
     width, bottom = place(layout.size)
     bottom += 8 * bool(diagram.notes)
     for note in diagram.notes:
-        width, bottom = max(width, _MARGIN + _width(note)), bottom + _LINE
-        parts.append(_text(note, _MARGIN, bottom - 4, _GREY, 'class="note"'))
+        width, bottom = max(width, _MARGIN + text_width(note)), bottom + _LINE
+        parts.append(svg_text(note, _MARGIN, bottom - 4, GREY, 'class="note"'))
     return Drawing("\n".join(parts), width + _MARGIN, bottom + _MARGIN)
 
 
@@ -86,7 +86,7 @@ def _turn(pair: Pair, down: bool) -> Pair:
 
 def _arrange(diagram: Diagram, sizes: list[Pair], down: bool) -> Layout:
     number = {key: i for i, key in enumerate(diagram.boxes)}
-    labels = [(_width(a.label) + 8, _LINE) if a.label else (0, 0) for a in diagram.arrows]
+    labels = [(text_width(a.label) + 8, _LINE) if a.label else (0, 0) for a in diagram.arrows]
     return arrange(
         [_turn(size, down) for size in sizes],
         [(number[arrow.tail], number[arrow.head]) for arrow in diagram.arrows],
@@ -100,18 +100,20 @@ def _plain(text: str) -> str:
     return "".join(char if char.isprintable() else " " for char in text)
 
 
-def _width(text: str) -> float:
+def text_width(text: str) -> float:
+    """Give the pixels that a line takes."""
     wide = sum(unicodedata.east_asian_width(char) in "WF" for char in _plain(text))
     return (len(_plain(text)) + 0.7 * wide) * _CELL
 
 
 def _size(box: Box) -> Pair:
     rows = box.lines + box.gradients
-    width = max(map(_width, (box.title, *rows))) + 2 * _PAD
+    width = max(map(text_width, (box.title, *rows))) + 2 * _PAD
     return width, _BAND + (len(rows) * _LINE + 8 if rows else 0)
 
 
-def _text(text: str, x: float, y: float, colour: str, attributes: str = "") -> str:
+def svg_text(text: str, x: float, y: float, colour: str, attributes: str = "") -> str:
+    """Write a line, which stays text whatever it holds."""
     if not text.strip():
         return ""
     content = html.escape(_plain(text).rstrip(), quote=False)
@@ -131,15 +133,15 @@ def _box(box: Box, centre: Pair, size: Pair) -> str:
     parts.append(f'<rect {frame} fill="none" stroke="{border}"{style}/>')
     weight = "normal" if box.kind == "constant" else "bold"
     heading = f'text-anchor="middle" font-weight="{weight}"'
-    parts.append(_text(box.title, centre[0], top + 16, _INK, heading))
+    parts.append(svg_text(box.title, centre[0], top + 16, INK, heading))
     for row, line in enumerate(box.lines + box.gradients, 1):
-        colour, role = (_INK, "") if row <= len(box.lines) else (_GRADIENT, 'class="gradient"')
-        parts.append(_text(line, left + _PAD, top + _BAND + row * _LINE, colour, role))
+        colour, role = (INK, "") if row <= len(box.lines) else (_GRADIENT, 'class="gradient"')
+        parts.append(svg_text(line, left + _PAD, top + _BAND + row * _LINE, colour, role))
     return f'<g class="box">{"".join(parts)}</g>'
 
 
 def _arrow(arrow: Arrow, points: list[Pair], label: Pair, down: bool) -> str:
-    colour = _GRADIENT if arrow.backward else _GREY
+    colour = _GRADIENT if arrow.backward else GREY
     points = points[::-1] if arrow.backward else points
     step = -1 if arrow.backward else 1
     dx, dy = _turn((step, 0), down)
@@ -151,12 +153,12 @@ def _arrow(arrow: Arrow, points: list[Pair], label: Pair, down: bool) -> str:
         f'<path d="M{_points((x, y), *corners)}z" fill="{colour}"/>',
     ]
     if text := arrow.label.rstrip():
-        (x, y), width = label, _width(text) + 8
+        (x, y), width = label, text_width(text) + 8
         parts.append(
             f'<rect x="{x - width / 2:.0f}" y="{y - _LINE / 2:.0f}" width="{width:.0f}" '
             f'height="{_LINE}" rx="4" fill="{_GLOW if arrow.active else "#fff"}"/>'
         )
-        parts.append(_text(text, x, y + 4, colour, 'text-anchor="middle"'))
+        parts.append(svg_text(text, x, y + 4, colour, 'text-anchor="middle"'))
     return f'<g class="arrow">{"".join(parts)}</g>'
 
 

@@ -1,9 +1,10 @@
 """What the drawing functions return: something that a notebook shows, and that can be saved."""
 
+import html
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 from minigrad._files import replace_file
 from minigrad.viz import formats
@@ -15,6 +16,13 @@ _SLIDES_STYLE = (
     ".minigrad-slides>div{order:1;width:100%}"
     ".minigrad-slides>input:not(:checked)+div{display:none}"
 )
+
+
+class Sheet(NamedTuple):
+    """A picture that is no graph, and comes ready drawn."""
+
+    drawing: formats.Drawing
+    title: str
 
 
 class Picture:
@@ -29,21 +37,28 @@ class Picture:
         1
     """
 
-    _diagrams: tuple[Diagram, ...]
+    _diagrams: tuple[Diagram | Sheet, ...]
 
     @classmethod
-    def _of(cls, *diagrams: Diagram) -> Self:
+    def _of(cls, *diagrams: Diagram | Sheet) -> Self:
         picture = cls()
         picture._diagrams = diagrams
         return picture
 
     def to_svg(self) -> str:
         """Give the picture as the text of an SVG file."""
-        return formats.to_svg([formats.paint(diagram) for diagram in self._diagrams], self._title())
+        drawings = [
+            each.drawing if isinstance(each, Sheet) else formats.paint(each)
+            for each in self._diagrams
+        ]
+        return formats.to_svg(drawings, self._title())
 
     def to_dot(self) -> str:
         """Give the graph in Graphviz's DOT language."""
-        return "".join(map(formats.to_dot, self._diagrams))
+        graphs = [each for each in self._diagrams if isinstance(each, Diagram)]
+        if not graphs:
+            raise ValueError("DOT holds only graphs: save this picture as .svg or .html")
+        return "".join(map(formats.to_dot, graphs))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the picture to a file. Any web browser opens an SVG or HTML file.
@@ -58,14 +73,17 @@ class Picture:
         replace_file(path, writers[suffix]().encode("utf-8"))
 
     def _title(self) -> str:
-        boxes, arrows = len(self._diagrams[0].boxes), len(self._diagrams[0].arrows)
+        if isinstance(first := self._diagrams[0], Sheet):
+            return first.title
+        boxes, arrows = len(first.boxes), len(first.arrows)
         return f"{boxes} box{'es' * (boxes != 1)} and {arrows} arrow{'s' * (arrows != 1)}"
 
     def _markup(self) -> str:
         return self.to_svg()
 
     def _page(self) -> str:
-        head = f'<!doctype html>\n<meta charset="utf-8">\n<title>{self._title()}</title>\n'
+        title = html.escape(self._title())
+        head = f'<!doctype html>\n<meta charset="utf-8">\n<title>{title}</title>\n'
         return head + self._markup()
 
     def _repr_svg_(self) -> str:
@@ -104,7 +122,8 @@ class Slides(Picture):
         return Slides._of(*self._diagrams[index])
 
     def _title(self) -> str:
-        return f"{len(self)} step{'s' * (len(self) != 1)} over {super()._title()}"
+        word = "from" if isinstance(self._diagrams[0], Sheet) else "over"
+        return f"{len(self)} step{'s' * (len(self) != 1)} {word} {super()._title()}"
 
     def _markup(self) -> str:
         slides = [

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from minigrad_kernels.sim import sources
+from minigrad_kernels.sim.journal import Journal, Touch
 from minigrad_kernels.sim.profiler import Tally
 
 Index = tuple[int, ...]
@@ -55,6 +56,7 @@ class Clock:
     """Whose turn it is. All the arrays of a launch share one."""
 
     turn: Turn
+    journal: Journal | None = None
 
 
 class Access(NamedTuple):
@@ -122,9 +124,10 @@ class View:
         address = self._address(index, frame)
         if address is None:
             raise TypeError(f"an atomic operation takes one element, not {self._label(index)}")
-        self._touch("atomically updates", address, index, frame)
+        noted = self._touch("atomically updates", address, index, frame)
         old = self._data[index]
         self._data[index] = change(old)
+        self._fill_in(noted, index)
         return old
 
     def _get(self, index: Any, frame: FrameType) -> Any:
@@ -132,7 +135,7 @@ class View:
         if address is None:
             part = self._data[index]
             return View(self._label(index), part, self._allocation, self._clock, self._tally)
-        self._touch("reads", address, index, frame)
+        self._fill_in(self._touch("reads", address, index, frame), index)
         return self._data[index]
 
     def _set(self, index: Any, value: Any, frame: FrameType) -> None:
@@ -142,8 +145,13 @@ class View:
             for at in np.ndindex(part.shape):
                 part._set(at, value._get(at, frame) if isinstance(value, View) else value, frame)
         else:
-            self._touch("writes", address, index, frame)
+            noted = self._touch("writes", address, index, frame)
             self._data[index] = value
+            self._fill_in(noted, index)
+
+    def _fill_in(self, noted: Touch | None, index: Any) -> None:
+        if noted is not None:
+            noted.value = self._data[index]
 
     def _address(self, index: Any, frame: FrameType) -> int | None:
         """Check an index, and give its element's offset in bytes, or None if it selects many."""
@@ -164,8 +172,10 @@ class View:
                 )
         return address if single else None
 
-    def _touch(self, kind: str, address: int, index: Any, frame: FrameType) -> None:
-        now, history = self._clock.turn, self._allocation.history
+    def _touch(self, kind: str, address: int, index: Any, frame: FrameType) -> Touch | None:
+        now, history, noted = self._clock.turn, self._allocation.history, None
+        if self._tally is not None and self._clock.journal is not None:
+            noted = self._clock.journal.touch(self._tally.name, address, kind, frame)
         for other_kind in _CONFLICTS[kind]:
             other = history[other_kind].get(address)
             if other is not None and other.turn is not now and not _ordered(other.turn, now):
@@ -184,6 +194,7 @@ class View:
             history[kind][address] = Access(now, frame.f_code, frame.f_lineno)
         if self._tally is not None:
             self._tally.add(kind, address, now.block, now.warp, now.thread, frame)
+        return noted
 
     def _race(
         self, index: Any, first_kind: str, first: Access, kind: str, frame: FrameType

@@ -12,13 +12,14 @@ import numpy as np
 
 from minigrad_kernels.cuda.limits import SECTOR
 from minigrad_kernels.sim import sources
+from minigrad_kernels.sim.journal import Journal
 
 
 class Tally:
     """The accesses to one array. The copies of a shared array in all blocks count as one."""
 
-    def __init__(self, data: np.ndarray[Any, Any], start: int, shared: bool) -> None:
-        self.shared = shared
+    def __init__(self, name: str, data: np.ndarray[Any, Any], start: int, shared: bool) -> None:
+        self.name, self.shared = name, shared
         self._shape, self._strides, self._start = data.shape, data.strides, start
         self.reads: Counter[int] = Counter()  # by address
         self.writes: Counter[int] = Counter()
@@ -47,6 +48,18 @@ class Tally:
             elements[index] = counts[self._start + offset]
         return elements
 
+    def index_of(self, address: int) -> tuple[int, ...]:
+        """Give the index of the element at an address."""
+        axes = list(zip(self._shape, self._strides, strict=True))
+        rest = address - self._start - sum((size - 1) * min(stride, 0) for size, stride in axes)
+        index = [0] * len(axes)
+        for axis in sorted(range(len(axes)), key=lambda axis: -abs(axes[axis][1])):
+            size, stride = axes[axis]
+            if stride and size > 1:
+                steps, rest = divmod(rest, abs(stride))
+                index[axis] = steps if stride > 0 else size - 1 - steps
+        return tuple(index)
+
 
 @dataclass
 class Record:
@@ -55,10 +68,18 @@ class Record:
     kernel: str
     grid: tuple[int, ...]
     block: tuple[int, ...]
+    journal: Journal
     tallies: dict[str, Tally] = field(default_factory=dict)
+    fault: str | None = None  # the report, if it ended in one
 
 
 listeners: ContextVar[tuple[list[Record], ...]] = ContextVar("listeners", default=())
+
+
+def announce(record: Record) -> None:
+    """Hand the record of a launch that has ended to all who listen."""
+    for records in listeners.get():
+        records.append(record)
 
 
 @contextlib.contextmanager

@@ -10,6 +10,7 @@ import inspect
 import itertools
 import operator
 import sys
+import traceback
 from collections.abc import Callable, Sequence
 from types import CodeType, FunctionType, SimpleNamespace
 from typing import Any, NoReturn
@@ -19,6 +20,7 @@ import numpy as np
 from minigrad_kernels.cuda.limits import SHARED_LIMIT, WARP
 from minigrad_kernels.sim import profiler, sources, standin, threads
 from minigrad_kernels.sim.array import DeviceArray, spoil
+from minigrad_kernels.sim.journal import Journal
 from minigrad_kernels.sim.memory import (
     Allocation,
     Clock,
@@ -43,20 +45,28 @@ def run(
     Reports call the arrays in a tuple ``state[0]``, ``state[1]`` and so on, unless the function
     has an attribute ``item_names``, such as ``{"state": ["m", "v"]}``.
     """
-    record = profiler.Record(function.__name__, grid, block) if profiler.listeners.get() else None
+    record = profiler.Record(function.__name__, grid, block, Journal(function.__code__))
     way = threads.choose()
-    cuda = Cuda(grid, block, shared_bytes, record, way.syncthreads)
+    cuda = Cuda(
+        grid, block, shared_bytes, record if profiler.listeners.get() else None, way.syncthreads
+    )
     named = inspect.signature(function).bind(*args).arguments
     item_names = getattr(function, "item_names", {})
     views = [cuda.argument(name, value, item_names.get(name, ())) for name, value in named.items()]
     kernel = rebind(function, cuda, way.names)
-    with np.errstate(all="ignore"):  # a GPU does not warn
-        for index in _indexes(grid):
-            team = {thread: way.thread(kernel, views) for thread in _indexes(block)}
-            _run_block(cuda, index, team)
-    for records in profiler.listeners.get():
-        assert record is not None
-        records.append(record)
+    try:
+        with np.errstate(all="ignore"):  # a GPU does not warn
+            for index in _indexes(grid):
+                team = {thread: way.thread(kernel, views) for thread in _indexes(block)}
+                _run_block(cuda, index, team)
+    except KernelError as error:
+        record.fault = str(error)
+        for frame, line in traceback.walk_tb(error.__traceback__):
+            if record.journal.is_kernel(frame):
+                record.journal.stretch.line = line
+        profiler.announce(record)
+        raise
+    profiler.announce(record)
 
 
 def _run_block(cuda: "Cuda", index: Index, team: dict[Index, Thread]) -> None:
@@ -66,7 +76,9 @@ def _run_block(cuda: "Cuda", index: Index, team: dict[Index, Thread]) -> None:
         for number, (thread, paused) in enumerate(team.items()):
             turn = Turn(thread, index, phase, number // WARP)
             cuda.start_turn(turn)
-            stops.setdefault(_advance(paused, turn), []).append(thread)
+            stop = _advance(paused, turn)
+            cuda.end_turn(stop)
+            stops.setdefault(stop, []).append(thread)
         if len(stops) > 1:
             raise _divergence(index, stops)
         if None in stops:
@@ -122,6 +134,7 @@ class Cuda:
         self.atomic = SimpleNamespace(**{name: _atomic(op) for name, op in _ATOMICS.items()})
         self.warpsize = WARP
         self.clock = Clock()
+        self.clock.journal = record.journal if record else None
         self._shared_bytes, self._record = shared_bytes, record
         self._global: dict[int, Allocation] = {}
 
@@ -192,11 +205,19 @@ class Cuda:
     def start_turn(self, turn: Turn) -> None:
         vars(self.threadIdx).update(zip("xyz", turn.thread, strict=False))
         self.clock.turn = turn
+        if journal := self.clock.journal:
+            journal.start(turn.block, turn.phase, turn.thread)
+
+    def end_turn(self, stop: Stop | None) -> None:
+        if journal := self.clock.journal:
+            stretch = journal.stretch
+            stretch.end, stretch.line = ("barrier", stop[-1][1]) if stop else ("return", 0)
 
     def _view(self, name: str, data: Any, allocation: Allocation) -> View:
         tally = None
         if self._record is not None:
-            fresh = profiler.Tally(data, data.ctypes.data - allocation.origin, allocation.shared)
+            start = data.ctypes.data - allocation.origin
+            fresh = profiler.Tally(name, data, start, allocation.shared)
             tally = self._record.tallies.setdefault(name, fresh)
         return View(name, data, allocation, self.clock, tally)
 
