@@ -2,12 +2,14 @@
 
 import contextlib
 import importlib
+import importlib.util
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from minigrad import _hints
+from minigrad_kernels.arrays import Array
 from minigrad_kernels.cuda.launcher import launch
 from minigrad_kernels.sim import profiler
 from minigrad_kernels.sim.memory import KernelError
@@ -105,29 +107,18 @@ class Profile:
         """Draw each array that was touched, coloured by its reads above and its writes below.
 
         Returns:
-            A matplotlib figure. An array of more than two axes is drawn as its rows.
+            A matplotlib figure, or a :api:`minigrad.viz.Grid` where there is no matplotlib, as in
+            the browser. An array of more than two axes is drawn as its rows.
         """
-        import matplotlib.pyplot as plt
-        from matplotlib.ticker import MaxNLocator
-
         names = [name for name, tally in self._tallies.items() if tally.reads or tally.writes]
         if not names:
             raise ValueError(f"{self.kernel} touched no array, so there is nothing to draw")
-        rows = {"reads": list(map(self.reads, names)), "writes": list(map(self.writes, names))}
+        counters = {"reads": self.reads, "writes": self.writes}
+        rows = {kind: [_table(count(name)) for name in names] for kind, count in counters.items()}
         most = max(counts.max() for row in rows.values() for counts in row)
-        size = (1 + 1.55 * max(len(names), 3), 3.6)
-        figure, axes = plt.subplots(
-            2, len(names), figsize=size, squeeze=False, layout="constrained"
-        )
-        for panels, (kind, row) in zip(axes, rows.items(), strict=True):
-            panels[0].set_ylabel(kind)
-            images = [_draw(panel, counts, most) for panel, counts in zip(panels, row, strict=True)]
-        for panel, name in zip(axes[0], names, strict=True):
-            memory = "shared" if self._tallies[name].shared else "global"
-            panel.set_title(f"{name} ({memory})", fontsize="medium")
-        figure.colorbar(images[0], ax=axes, ticks=MaxNLocator(integer=True))
-        figure.suptitle(self.kernel)
-        return figure
+        titles = [self._tallies[name].title for name in names]
+        draw = _figure if importlib.util.find_spec("matplotlib") else _grid
+        return draw(self.kernel, titles, rows, most)
 
     def steps(self, *names: str) -> "Slides":
         """Draw the launch one phase at a time. A phase is a block's work between two barriers.
@@ -176,8 +167,38 @@ def _tool(name: str) -> Any:
     return importlib.import_module(f"minigrad.viz.{name}")
 
 
-def _draw(panel: Any, counts: np.ndarray[Any, Any], most: int) -> Any:
-    table = counts.reshape(-1, counts.shape[-1] if counts.ndim else 1)
+def _table(counts: Array) -> Array:
+    return counts.reshape(-1, counts.shape[-1] if counts.ndim else 1)
+
+
+def _grid(kernel: str, titles: list[str], rows: dict[str, list[Array]], most: int) -> Any:
+    viz, charts = _tool("chart"), []
+    for kind, row in rows.items():
+        for title, table in zip(titles, row, strict=True):
+            numbers = ".0f" if max(table.shape) <= _MOST_LABELS else ""
+            chart = viz.Chart(title, xlabel=kind)  # on each, since a phone breaks the rows
+            key = "" if table is row[-1] else None
+            charts.append(chart.image(table, limits=(0, most), numbers=numbers, key=key))
+    return viz.Grid(charts, len(titles), title=kernel)
+
+
+def _figure(kernel: str, titles: list[str], rows: dict[str, list[Array]], most: int) -> Any:
+    import matplotlib.pyplot as plt
+    from matplotlib.ticker import MaxNLocator
+
+    size = (1 + 1.55 * max(len(titles), 3), 3.6)
+    figure, axes = plt.subplots(2, len(titles), figsize=size, squeeze=False, layout="constrained")
+    for panels, (kind, row) in zip(axes, rows.items(), strict=True):
+        panels[0].set_ylabel(kind)
+        images = [_draw(panel, table, most) for panel, table in zip(panels, row, strict=True)]
+    for panel, title in zip(axes[0], titles, strict=True):
+        panel.set_title(title, fontsize="medium")
+    figure.colorbar(images[0], ax=axes, ticks=MaxNLocator(integer=True))
+    figure.suptitle(kernel)
+    return figure
+
+
+def _draw(panel: Any, table: Array, most: int) -> Any:
     panel.set(xticks=[], yticks=[])
     if max(table.shape) <= _MOST_LABELS:
         for (y, x), count in np.ndenumerate(table):

@@ -97,11 +97,10 @@ def _tables(tally: Tally, phase: Phase) -> Iterator[Drawing]:
     step = max(map(text_width, labels), default=0) + 8
     left = max(text_width(show(thread)) for thread in phase.stretches) + 8
     count, heads = max(1, int((_WIDTH - left) // step)), list(columns)
-    title = f"{tally.name} ({'shared' if tally.shared else 'global'})"
     for start in range(0, len(heads), count):
         part = {head: columns[head] for head in heads[start : start + count]}
         threads = [each for each in phase.stretches if any(each in c for c in part.values())]
-        yield _table(title, part, threads, left, step)
+        yield _table(tally.title, part, threads, left, step)
 
 
 def _cell(touches: list[Touch]) -> _Cell:

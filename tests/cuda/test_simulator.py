@@ -137,6 +137,19 @@ def test_access_counts_are_those_worked_out_by_hand(kernel):
         seen.reads("d")
 
 
+def test_a_profile_is_plotted_without_matplotlib(monkeypatch):
+    with profile() as launches:
+        launch(user.copy_with_stride, 1, 2, on("sim", [0] * 3), on("sim", [0] * 2), 0)
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    panels = launches[0].plot()._describe()["panels"]
+    assert [(each["title"], each["x"]["label"], each["marks"][1]["texts"]) for each in panels] == [
+        ("x (global)", "reads", ["2", "0", "0"]),
+        ("out (global)", "reads", ["0", "0"]),
+        ("x (global)", "writes", ["0", "0", "0"]),
+        ("out (global)", "writes", ["1", "1"]),
+    ]
+
+
 @pytest.mark.parametrize(("stride", "read"), [(0, 2), (1, 8), (2, 16), (8, 64)])
 def test_sectors_show_coalescing(stride, read):
     # Two warps. Eight float32 numbers fill a sector, so the writes take 8.

@@ -20,6 +20,7 @@ class Tally:
 
     def __init__(self, name: str, data: np.ndarray[Any, Any], start: int, shared: bool) -> None:
         self.name, self.shared = name, shared
+        self.title = f"{name} ({'shared' if shared else 'global'})"
         self._shape, self._strides, self._start = data.shape, data.strides, start
         self.reads: Counter[int] = Counter()  # by address
         self.writes: Counter[int] = Counter()
