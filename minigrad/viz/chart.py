@@ -56,9 +56,9 @@ class _Drawable:
             raise ValueError(f"a chart is saved as .svg, .png or .pdf, not as {str(path)!r}")
         file = io.BytesIO()
         if suffix == ".svg":
-            file.write(figures.to_svg(self._figure()).encode())
+            file.write(self._svg().encode())
         else:
-            self._figure().savefig(file, format=suffix[1:], dpi=144)
+            self._figure().savefig(file, format=suffix[1:], dpi=144, bbox_inches="tight")
         replace_file(path, file.getvalue())
 
     def _figure(self) -> Figure:
@@ -66,10 +66,12 @@ class _Drawable:
 
         return figures.draw(self._describe(), Figure())
 
+    def _svg(self) -> str:
+        svg = figures.to_svg(self._figure(), bbox_inches="tight")
+        return svg.replace("<svg", '<svg class="minigrad-chart"', 1)  # a dark page may invert it
+
     def _repr_svg_(self) -> str | None:
-        if not has_matplotlib():
-            return None
-        return figures.to_svg(self._figure()).replace("<svg", '<svg class="minigrad-chart"', 1)
+        return self._svg() if has_matplotlib() else None
 
 
 class Chart(_Drawable):

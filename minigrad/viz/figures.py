@@ -31,15 +31,17 @@ def font_families() -> list[str]:
     return [*rcParams["font.family"], *(name for name in _CHINESE_FONTS if name in installed)]
 
 
-def to_svg(figure: Figure) -> str:
+def to_svg(figure: Figure, **options: Any) -> str:
     """Write any figure as SVG. Text that matplotlib has no font for is left to the browser."""
     from matplotlib import rc_context
     from matplotlib.text import Text
 
     def write(settings: Any) -> str:
-        with rc_context({"svg.hashsalt": "minigrad"} | settings):
+        with rc_context({"svg.hashsalt": "minigrad"} | settings):  # the same bytes each time
             metadata = {"Date": None, "Creator": None}
-            figure.savefig(file := io.StringIO(), format="svg", dpi=144, metadata=metadata)
+            figure.savefig(
+                file := io.StringIO(), format="svg", dpi=144, metadata=metadata, **options
+            )
         return file.getvalue()
 
     for text in figure.findobj(Text):
@@ -203,7 +205,7 @@ def _rule(ax: Axes, mark: Plain) -> None:
         look: Plain = {"color": "0.3", "bbox": _BACKING, "parse_math": False}
         look |= {"ha": "right", "va": "bottom"} if level else {"ha": "left", "va": "top"}
         axes = ax.get_yaxis_transform() if level else ax.get_xaxis_transform()
-        place, offset = ((1, at), (-3, 3)) if level else ((at, 1), (3, -3))
+        place, offset = ((1, at), (-30, 3)) if level else ((at, 1), (3, -3))
         ax.annotate(text, place, offset, axes, "offset points", **look)
 
 

@@ -1,6 +1,7 @@
 """Fetching the browser's Python, from a small registry on this computer, and packing the wheel."""
 
 import base64
+import dataclasses
 import hashlib
 import http.server
 import importlib.util
@@ -23,7 +24,9 @@ from tests.support.needs import require
 
 def tarball():
     with tarfile.open(fileobj=(file := io.BytesIO()), mode="w:gz") as archive:
-        for name in ("package/pyodide.mjs", "package/console.html"):
+        for name in ("package/pyodide.mjs", "package/console.html", "package/LICENSE"):
+            archive.addfile(tarfile.TarInfo(name))
+        for name in ("package/dist/d3.min.js", "package/dist/plot.umd.min.js"):
             archive.addfile(tarfile.TarInfo(name))
     return file.getvalue()
 
@@ -60,16 +63,16 @@ class Registry(http.server.BaseHTTPRequestHandler):
 
 @pytest.fixture
 def registry(tmp_path, monkeypatch):
-    """Serves a stand-in for Pyodide. One for numpy is in the cache already."""
+    """Serves a stand-in for Pyodide. The others are in the cache already."""
     require(importlib.util.find_spec("pooch"), "the book extra is not installed")
-    files = {"PYODIDE": tarball(), "NUMPY": numpy_wheel()}
+    files = dict.fromkeys(["PYODIDE", "D3", "PLOT"], tarball()) | {"NUMPY": numpy_wheel()}
+    (tmp_path / "cache").mkdir()
     for name, data in files.items():
         digest = hashlib.sha256(data).hexdigest()
-        monkeypatch.setattr(
-            runtime, name, runtime.Download(getattr(runtime, name).name, 999, digest)
-        )
-    (tmp_path / "cache").mkdir()
-    (tmp_path / "cache" / runtime.NUMPY.name).write_bytes(files["NUMPY"])
+        download = dataclasses.replace(getattr(runtime, name), size=999, sha256=digest)
+        monkeypatch.setattr(runtime, name, download)
+        if name != "PYODIDE":
+            (tmp_path / "cache" / download.name).write_bytes(data)
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Registry) as server:
         vars(server).update(mood="well", asked=[], data=files["PYODIDE"], closing=threading.Event())
         server.handle_error = lambda *_: None
@@ -90,10 +93,18 @@ def test_it_is_fetched_once_and_again_if_the_cache_is_damaged(registry, tmp_path
     assert registry.asked == [(f"/npm/pyodide/-/{runtime.PYODIDE.name}", login)]
     manifest = json.loads((tmp_path / "_runtime/manifest.json").read_bytes())
     names = {file.name for file in (tmp_path / "_runtime" / manifest["pyodide"]).iterdir()}
-    assert names == {"pyodide.js", manifest["numpy"], "NOTICE.txt"}
+    scripts = {script.removeprefix(manifest["pyodide"]) for script in manifest["charts"]}
+    notices = {"NOTICE.txt", "d3-LICENSE.txt", "plot-LICENSE.txt"}
+    assert names == {"pyodide.js", manifest["numpy"], *scripts, *notices} and len(scripts) == 2
     (tmp_path / "cache" / runtime.PYODIDE.name).write_bytes(b"half")
     runtime.install(tmp_path, tmp_path / "cache")
     assert (tmp_path / "cache" / runtime.PYODIDE.name).read_bytes() == registry.data
+
+
+def test_a_package_with_a_scope_is_fetched_from_under_it(registry, tmp_path):
+    (tmp_path / "cache" / runtime.PLOT.name).unlink()
+    runtime.install(tmp_path, tmp_path / "cache")
+    assert registry.asked[-1][0] == f"/npm/@observablehq/plot/-/{runtime.PLOT.name}"
 
 
 @pytest.mark.parametrize(
@@ -117,7 +128,8 @@ def test_a_failure_gives_its_reason_and_keeps_nothing(registry, tmp_path, monkey
     with pytest.raises(DocError, match=words) as raised:
         runtime.install(tmp_path, tmp_path / "cache")
     assert "NPM_CONFIG_REGISTRY" in str(raised.value) and "cret" not in str(raised.value)
-    assert [file.name for file in tmp_path.rglob("*") if file.is_file()] == [runtime.NUMPY.name]
+    kept = {file.name for file in tmp_path.rglob("*") if file.is_file()}
+    assert kept == {runtime.NUMPY.name, runtime.D3.name, runtime.PLOT.name}
 
 
 @pytest.mark.slow

@@ -1,4 +1,4 @@
-"""Give a static site its own Python: Pyodide and numpy, fetched once and checked by hash."""
+"""Give a static site its own Python and chart library, fetched once and checked by hash."""
 
 import contextlib
 import importlib
@@ -30,6 +30,7 @@ SLOWEST = 30_000  # bytes a second, which is over three minutes for each file
 _PIECE = 64  # bytes between two looks at the clock, so that even a trickle is soon noticed
 
 _PYODIDE, _NUMPY = "314.0.8", "2.6.0rc1"
+_D3, _PLOT = "7.9.0", "0.6.17"
 _PYTHON, _PLATFORM = "3.14", "pyemscripten_2026_0_wasm32"
 _FILES = {  # many web servers do not know that .mjs is JavaScript, and browsers then refuse it
     "pyodide.mjs": "pyodide.js",
@@ -38,10 +39,11 @@ _FILES = {  # many web servers do not know that .mjs is JavaScript, and browsers
     "python_stdlib.zip": "python_stdlib.zip",
     "pyodide-lock.json": "pyodide-lock.json",
 }
-_NOTICE = f"""These files are other people's work, unchanged but for two file names.
+_NOTICE = f"""These files are other people's work, unchanged but for some file names.
 Pyodide {_PYODIDE}: Mozilla Public License 2.0. Its source is at https://github.com/pyodide/pyodide
 Python {_PYTHON}, which Pyodide contains: Python Software Foundation License.
 NumPy {_NUMPY}: the BSD licence and others, which its wheel contains.
+d3 {_D3} and Observable Plot {_PLOT}: the ISC licence, which is in the file beside each.
 """
 
 
@@ -52,6 +54,7 @@ class Download:
     name: str
     size: int
     sha256: str
+    package: str = "pyodide"  # its name in the registry
 
 
 PYODIDE = Download(
@@ -63,31 +66,54 @@ NUMPY = Download(
     f"numpy-{_NUMPY}-cp314-cp314-{_PLATFORM}.whl",
     5_271_487,
     "e716de8a724cf127b8a0accf200d13cc1f985021dfa99894085ea60c16755da8",
+    "numpy",
+)
+D3 = Download(
+    f"d3-{_D3}.tgz",
+    233_671,
+    "7e36605710a2ba54846797c8c6d888911341b215ae53257dc32a49a0b824355e",
+    "d3",
+)
+PLOT = Download(
+    f"plot-{_PLOT}.tgz",
+    403_066,
+    "4dcc9f7afd10caee8b2283c0075a5765610cfbbf6d7d93cdb153b3b5d3501afc",
+    "@observablehq/plot",
 )
 
 
 def install(site: Path, cache: Path) -> None:
     """Put the runtime in a site, or raise DocError with the reason and what to do."""
     try:
-        tarball, numpy = _cached(PYODIDE, cache, _from_npm), _cached(NUMPY, cache, _from_pip)
+        pyodide, d3, plot = (_cached(each, cache, _from_npm) for each in (PYODIDE, D3, PLOT))
+        numpy = _cached(NUMPY, cache, _from_pip)
     except DocError as error:
         raise DocError(
             f"{error}.\nThe book can be read, but its examples will not run in the browser. Name a "
-            f"mirror in NPM_CONFIG_REGISTRY or PIP_INDEX_URL, or copy {PYODIDE.name} and "
-            f"{NUMPY.name} into {cache}, and build again. --no-runtime does without them."
+            f"mirror in NPM_CONFIG_REGISTRY or PIP_INDEX_URL, or copy {PYODIDE.name}, {D3.name}, "
+            f"{PLOT.name} and {NUMPY.name} into {cache}, and build again. --no-runtime does "
+            "without them."
         ) from None
     # A browser may keep these files for long, so another version gets another address.
     folder = site / FOLDER / _PYODIDE
     folder.mkdir(parents=True, exist_ok=True)
-    with tarfile.open(fileobj=io.BytesIO(tarball)) as archive:
-        for member in archive:
-            name = _FILES.get(member.name.removeprefix("package/"))
-            if name and (file := archive.extractfile(member)):
-                replace_file(folder / name, file.read())
+    _unpack(pyodide, _FILES, folder)
+    scripts = f"d3-{_D3}.js", f"plot-{_PLOT}.js"  # in the order of loading
+    _unpack(d3, {"dist/d3.min.js": scripts[0], "LICENSE": "d3-LICENSE.txt"}, folder)
+    _unpack(plot, {"dist/plot.umd.min.js": scripts[1], "LICENSE": "plot-LICENSE.txt"}, folder)
     replace_file(folder / NUMPY.name, numpy)
     replace_file(folder / "NOTICE.txt", _NOTICE.encode())
     manifest = {"pyodide": f"{_PYODIDE}/", "numpy": NUMPY.name, "minigrad": f"../{wheel.NAME}"}
-    replace_file(site / FOLDER / "manifest.json", json.dumps(manifest).encode())
+    charts = {"charts": [f"{_PYODIDE}/{script}" for script in scripts]}
+    replace_file(site / FOLDER / "manifest.json", json.dumps(manifest | charts).encode())
+
+
+def _unpack(tarball: bytes, names: dict[str, str], folder: Path) -> None:
+    with tarfile.open(fileobj=io.BytesIO(tarball)) as archive:
+        for member in archive:
+            name = names.get(member.name.removeprefix("package/"))
+            if name and (file := archive.extractfile(member)):
+                replace_file(folder / name, file.read())
 
 
 def npm_registry() -> str:
@@ -122,7 +148,7 @@ def _cached(download: Download, cache: Path, fetch: Callable[[Download, Path], N
 def _from_npm(download: Download, draft: Path) -> None:
     import pooch
 
-    given = f"{npm_registry().rstrip('/')}/pyodide/-/{download.name}"
+    given = f"{npm_registry().rstrip('/')}/{download.package}/-/{download.name}"
     address = re.sub(r"//[^/]*@", "//", given, count=1)  # a password stays out of messages
     with tempfile.TemporaryDirectory() as folder, draft.open("wb") as file:
         try:
@@ -172,7 +198,15 @@ def _certificates(folder: Path) -> str:
 
 def _from_pip(download: Download, draft: Path) -> None:
     """pip knows the user's index, proxy and certificates."""
-    command = [sys.executable, "-P", "-m", "pip", "download", f"numpy=={_NUMPY}", "--no-deps"]
+    command = [
+        sys.executable,
+        "-P",
+        "-m",
+        "pip",
+        "download",
+        f"{download.package}=={_NUMPY}",
+        "--no-deps",
+    ]
     command += ["--only-binary=:all:", f"--python-version={_PYTHON}", f"--platform={_PLATFORM}"]
     command += [f"--timeout={PATIENCE}", "--retries=1", "--no-input", "--disable-pip-version-check"]
     limit = 2 * PATIENCE + download.size / SLOWEST

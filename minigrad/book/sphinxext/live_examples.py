@@ -69,7 +69,7 @@ def _add_to_page(
         app.add_css_file("live/figures.css")
         app.add_css_file("live/slides.css")
         app.add_js_file("live/slides.js", loading_method="defer")
-        for name in ("words", "editor", "figures", "output", "pythons"):
+        for name in ("words", "editor", "charts", "figures", "output", "pythons"):
             app.add_js_file(f"live/{name}.js", loading_method="defer")
         settings: dict[str, Any] = {"data-route": app.config.minigrad_live, "data-page": page}
         app.add_js_file("live/page.js", loading_method="defer", **settings)

@@ -1,7 +1,6 @@
 """The fresh process in which one page's examples run, and leave their pictures in the cache."""
 
 import ast
-import io
 import json
 import os
 import sys
@@ -17,6 +16,7 @@ from minigrad.doctools.parse.statements import parse_block
 from minigrad.doctools.run import figures
 from minigrad.doctools.run.interpreter import Interpreter
 from minigrad.doctools.run.neighbours import copy_neighbours, named_neighbours
+from minigrad.viz.figures import to_svg
 
 
 def _run(drawing: figures.Drawing, kept: Path) -> None:
@@ -58,9 +58,7 @@ def _keep_last_value(source: str) -> str:
 def _picture(block: Block, value: Any) -> bytes:
     count = len(plt.get_fignums())
     if count == 1:
-        file = io.BytesIO()
-        plt.savefig(file, format="svg", dpi=144, metadata={"Date": None, "Creator": None})
-        return file.getvalue()
+        return to_svg(plt.gcf()).encode()
     if count == 0 and hasattr(value, "_repr_svg_"):
         svg = str(value._repr_svg_())
         if "xmlns=" not in svg:  # a notebook does without it, but a file cannot

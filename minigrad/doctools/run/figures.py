@@ -30,7 +30,6 @@ STYLE: dict[Any, Any] = {
     "figure.constrained_layout.use": True,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "svg.hashsalt": "minigrad",  # the same picture gives the same bytes
 }
 
 

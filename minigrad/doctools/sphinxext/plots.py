@@ -1,6 +1,7 @@
 """The ``plot`` directive: a block of code, the picture that it draws, and a caption."""
 
 import html
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,8 @@ from minigrad.doctools.run import figures
 from minigrad.doctools.sphinxext.examples import is_example, resolver
 
 logger = logging.getLogger(__name__)
+
+_OWN_COLORS = re.compile(r"\b(imshow|matshow|pcolor\w*|contourf|colorbar|cmap)\b")
 
 
 class Plot(SphinxDirective):
@@ -55,7 +58,8 @@ class PlacePictures(SphinxTransform):
         for holder, name in zip(plots, names, strict=True):
             address = html.escape(f"{'../' * self.env.docname.count('/')}{figures.FOLDER}/{name}")
             alt = html.escape(" ".join(holder["alt"].split()))
-            image = f'<a href="{address}"><img class="plot" src="{address}" alt="{alt}"></a>'
+            classes = "plot own-colors" if _OWN_COLORS.search(holder[0].astext()) else "plot"
+            image = f'<a href="{address}"><img class="{classes}" src="{address}" alt="{alt}"></a>'
             caption = nodes.caption("", "", *holder.pop().children)
             holder += nodes.figure(
                 "", nodes.raw("", image, format="html"), caption, classes=["plot"]
