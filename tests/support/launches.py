@@ -6,6 +6,9 @@ import os
 
 import numpy as np
 
+# Exercises and examples have no module to find them in, and the others test the simulator itself.
+NOT_COMPILED = ("answer", "__main__", None, "tests.cuda.test_threads", "tests.cuda.test_steps")
+
 
 def describe(value):
     """Give the type of a kernel's argument, in a form that JSON can hold."""
@@ -28,7 +31,7 @@ def record(folder):
         run(function, grid, block, args, shared_bytes)
         launch = {"module": function.__module__, "name": function.__qualname__}
         line = json.dumps({**launch, "args": describe(args)["items"], "threads": math.prod(block)})
-        if line not in seen and function.__module__ != "answer":  # an exercise has no module
+        if line not in seen and function.__module__ not in NOT_COMPILED:
             seen.add(line)
             with path.open("a", encoding="utf-8") as file:
                 print(line, file=file)
