@@ -1,4 +1,4 @@
-// Two patches that training needs in the pinned Pyodide. Each replaces one of its C functions.
+// Patches to the pinned Pyodide: one for Stop, and two for training, which replace C functions.
 
 // In WebAssembly, a pointer to a function is a slot in a table. Returns what was there.
 function replace(python, slot, wrapper, signature) {
@@ -7,10 +7,18 @@ function replace(python, slot, wrapper, signature) {
   return original;
 }
 
+// WebKit can end a worker only while it runs JavaScript, so that after Stop an endless loop would
+// go on unseen. Given somewhere to look for interrupts, Python calls JavaScript every few steps.
+export function endWhenTerminated(pyodide) {
+  const isWebKit = /AppleWebKit/.test(navigator.userAgent) && !/Chrome\//.test(navigator.userAgent);
+  if (isWebKit) pyodide.setInterruptBuffer(new Int32Array(1));
+}
+
 // Freeing a node frees its inputs, and so on down a graph. Python puts that off when its stack runs
 // low, but it cannot see the browser's, which a chain of some 700 nodes overflows. So wrap the
 // function that frees the instances of every class, and put deep ones off until the way back.
 export function freeWithoutRecursion(pyodide) {
+  endWhenTerminated(pyodide);
   const python = pyodide._module;
   const anyClass = pyodide.runPython("id(__import__('collections').UserList)");
   const slot = python._PyType_GetSlot(anyClass, 52); // Py_tp_dealloc
