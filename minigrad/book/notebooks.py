@@ -2,10 +2,9 @@
 
 import html
 import json
-import posixpath
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -14,6 +13,7 @@ from urllib.parse import urlsplit
 from minigrad._files import read_text
 from minigrad.book import wheel
 from minigrad.book.live.cells import code_of, expects_error, join, without_directives
+from minigrad.book.notebook_links import Links
 from minigrad.classroom.exercise import bundled_dir
 from minigrad.classroom.page import chapter_cells
 from minigrad.doctools.api.quoting import QuoteError, quote
@@ -23,51 +23,85 @@ from minigrad.doctools.parse.finder import CODE_DIRECTIVES, PYTHON, numbered
 from minigrad.doctools.parse.markdown import PARSER, split_myst_options
 from minigrad.doctools.parse.statements import Statement, parse_block
 
+# It stands for the site's address, until the page that offers the notebook puts in its own.
+UNKNOWN_ADDRESS = "https://book.invalid/"
+
 _INSTALLED = ("numba", "matplotlib", "safetensors", "greenlet", "threadpoolctl", "tqdm")
 _WORDS = {
     "en": {
-        "chapter": "Chapter {}",
         "needs": "This needs {}. If you have it, copy the code into a cell.",
         "skipped": "Not run: {}",
         "install": "Install minigrad, unless it is here already.",
-        "no wheel": "Put {} beside this notebook. The book's page on installing offers it.",
+        "stranger": "Never run `pip install minigrad`: that is another project of the same name.",
     },
     "zh": {
-        "chapter": "第 {} 章",
         "needs": "这段代码需要 {}。条件具备时，把它复制到单元格中运行。",
         "skipped": "不运行：{}",
         "install": "如果还没有安装 minigrad，就先装上。",
-        "no wheel": "请把 {} 放到这个笔记本旁边。本书讲安装的那一页可以下载它。",
+        "stranger": "不要运行 `pip install minigrad`：那是另一个同名项目。",
         "note": "说明",
         "tip": "提示",
         "warning": "警告",
     },
 }
-# Another project is called minigrad too, but it has no minigrad_kernels.
+_ADVICE = {  # when there is no wheel, and when pip fails
+    "en": (
+        (
+            "minigrad is not installed. Put {} beside this notebook, and run this cell again.",
+            "Download it from the book's page on installing, under 'In Jupyter or Colab',",
+            "or write it with `minigrad notebooks DIR` on a computer that has minigrad.",
+        ),
+        (
+            "pip could not install minigrad, which needs Python 3.11 or later. See why above.",
+            "If it could not fetch {}, download that in your browser,",
+            "put it beside this notebook (in Colab, in the Files panel), and run this cell again.",
+        ),
+    ),
+    "zh": (
+        (
+            "还没有安装 minigrad。请把 {} 放到这个笔记本旁边，再运行本单元格。",
+            "它可以从本书讲安装的那一页下载，",
+            "也可以在装有 minigrad 的电脑上用 `minigrad notebooks DIR` 生成。",
+        ),
+        (
+            "pip 没能安装 minigrad（需要 Python 3.11 或更高版本），原因见上。",
+            "如果是取不到 {}，请用浏览器下载它，",
+            "放到这个笔记本旁边（在 Colab 中是“文件”面板），再运行本单元格。",
+        ),
+    ),
+}
+# Another project is called minigrad too, but it has no minigrad_kernels. If pip finds that one
+# installed with our version number, it does nothing, and so the second command forces it.
 _SET_UP = """\
 # {comment}
+# {stranger}
 import importlib.util, os, subprocess, sys
 
-if importlib.util.find_spec("minigrad_kernels") is None:
-{find_wheel}
-    subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", wheel], check=True)
-    importlib.invalidate_caches()"""
-_FIND_NEARBY = """\
-    wheel = {name!r}
-    wheel = wheel if os.path.exists(wheel) else os.path.join("..", wheel)
-    if not os.path.exists(wheel):
-        raise FileNotFoundError({advice!r})"""
+for options in [], ["--force-reinstall", "--no-deps"]:
+    importlib.invalidate_caches()
+    if importlib.util.find_spec("minigrad_kernels"):
+        break
+    name = {name!r}
+    wheel = next(filter(os.path.exists, [name, os.path.join("..", name)]), {published!r})
+{or_give_up}    pip = [sys.executable, "-P", "-m", "pip", "install", "--quiet", *options, wheel]
+    done = subprocess.run(pip, capture_output=True, text=True, errors="replace")
+    if done.returncode:
+        print(done.stderr)
+        raise RuntimeError(
+{failed}
+        )"""
+_GIVE_UP = """\
+    if wheel is None:
+        raise FileNotFoundError(
+{}
+        )
+"""
 # Colab's "Run all" would stop at an error, whatever the cell's tags say.
 _CATCH = """\
 try:
 {}
 except Exception as expected:
     print(f"{{type(expected).__name__}}: {{expected}}")"""
-_INLINE = re.compile(
-    r"\{(?P<role>[\w:-]+)\}`(?P<content>[^`]+)`|(?P<ticks>`+).+?(?P=ticks)"
-    r"|\[(?P<text>[^\[\]]+)\]\((?P<page>[^():#]+)\.md(?P<anchor>#[^()]*)?\)",
-    re.S,
-)
 
 
 @dataclass(frozen=True)
@@ -83,9 +117,13 @@ def pages_of(folder: Path) -> list[Path]:
     return [*folder.glob("start.md"), *sorted(folder.glob("chapters/*.md"))]
 
 
-def notebook_of(page: Path, folder: Path, address: str | None = None) -> bytes:
-    """Convert a page of the language in ``folder``. ``address`` is where the site is published."""
-    pieces = _Converter(page, folder, address).convert(read_text(page, encoding="utf-8"))
+def notebook_of(page: Path, folder: Path, address: str | None = None, alone: bool = False) -> bytes:
+    """Convert a page of the language in ``folder``. ``address`` is where the site is published.
+
+    A notebook that is ``alone``, as a downloaded one is, has no others beside it to link to.
+    """
+    links = Links(page, folder, address, [] if alone else pages_of(folder))
+    pieces = _Converter(links).convert(read_text(page, encoding="utf-8"))
     cells = [Piece(True, _set_up(folder.name, address))]
     for is_code, group in groupby(pieces, key=lambda piece: piece.is_code):
         if is_code:
@@ -115,11 +153,20 @@ def checked_address(text: str) -> str:
 
 
 def _set_up(language: str, address: str | None) -> str:
-    words = _WORDS[language]
-    find = _FIND_NEARBY.format(name=wheel.NAME, advice=words["no wheel"].format(wheel.NAME))
-    find = f"    wheel = {address + wheel.NAME!r}" if address else find
-    code = _SET_UP.format(comment=words["install"], find_wheel=find)
-    return code.replace(" os,", "", 1) if address else code
+    def advice(lines: tuple[str, ...], file: str) -> str:
+        text = "\n".join(lines).format(file)
+        return "\n".join(f"{'':12}{line!r}" for line in text.splitlines(keepends=True))
+
+    words, published = _WORDS[language], address and address + wheel.NAME
+    no_wheel, failed = _ADVICE[language]
+    return _SET_UP.format(
+        comment=words["install"],
+        stranger=words["stranger"],
+        name=wheel.NAME,
+        published=published,
+        or_give_up="" if published else _GIVE_UP.format(advice(no_wheel, wheel.NAME)),
+        failed=advice(failed, published) if published else advice(failed[:1], wheel.NAME),
+    )
 
 
 def _json_cell(number: int, piece: Piece) -> dict[str, object]:
@@ -140,21 +187,22 @@ def _fenced(code: str, language: str = "python") -> str:
 class _Converter:
     """Keeps a page's Markdown as it is written, but for what only Sphinx understands."""
 
-    def __init__(self, page: Path, folder: Path, address: str | None) -> None:
-        self.page, self.folder, self.address = page, folder, address
-        self.words = _WORDS[folder.name]
+    def __init__(self, links: Links) -> None:
+        self.page, self.folder, self.links = links.page, links.folder, links
+        self.words = _WORDS[self.folder.name]
         self.resolver = Resolver("utf-8")
 
     def convert(self, text: str, folded: bool = False) -> Iterator[Piece]:
         """Code that is ``folded`` away, as an answer is, stays text."""
         lines, done = text.split("\n"), 0
         for token in PARSER.parse(text):
-            is_fence = token.type in ("fence", "colon_fence")
-            if token.map is None or not (is_fence or token.type == "inline"):
+            if token.map is None:
                 continue
-            if is_fence:
+            if token.type in ("myst_line_comment", "myst_target"):  # which no reader is to see
+                pieces: Iterable[Piece] = ()
+            elif token.type in ("fence", "colon_fence"):
                 pieces = self._fence(token.info.strip(), token.content.rstrip("\n"), folded)
-            elif parse_copy(token.content):
+            elif token.type == "inline" and parse_copy(token.content):
                 pieces = self._example(token.content, folded)
             else:
                 continue
@@ -224,29 +272,7 @@ class _Converter:
         text = "\n".join(lines)
         if self.folder.name == "zh":  # a notebook would show these line breaks as spaces
             text = re.sub(r"(?<=[\u3000-\u9fff\uff00-\uffef])\n *(?=[\u3000-\u9fff])", "", text)
-        return Piece(False, _INLINE.sub(self._inline, text))
-
-    def _inline(self, found: re.Match[str]) -> str:
-        if found["page"]:
-            page = (self.page.parent / f"{found['page']}.md").resolve()
-            return self._link(found["text"], page, found["anchor"] or "")
-        if not found["role"]:
-            return found[0]
-        explicit = re.fullmatch(r"(.+?)\s*<(.+)>", found["content"], re.S)
-        title, target = explicit.groups() if explicit else (None, found["content"])
-        if found["role"] == "chapter":
-            page = next(self.folder.glob(f"chapters/{target:0>2}-*.md"), self.page)
-            return self._link(title or self.words["chapter"].format(target), page)
-        if found["role"] == "wheel":
-            return f"[{target}]({self.address or '../'}{wheel.NAME})"
-        return f"`{title or (target.rpartition('.')[2] if target.startswith('~') else target)}`"
-
-    def _link(self, text: str, page: Path, anchor: str = "") -> str:
-        """Link the published page, or else the notebook beside this one, or else nothing."""
-        if self.address and page.is_relative_to(self.folder):
-            path = page.relative_to(self.folder.parent).with_suffix(".html").as_posix()
-            return f"[{text}]({posixpath.join(self.address, path)}{anchor})"
-        return f"[{text}]({page.stem}.ipynb)" if page in pages_of(self.folder) else text
+        return Piece(False, self.links.rewrite(text))
 
 
 def _cells(statements: list[Statement]) -> Iterator[Piece]:

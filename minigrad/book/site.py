@@ -89,14 +89,19 @@ class Edition:
         return "\n".join(filter(None, [said, *self._write_notebooks()]))
 
     def _write_notebooks(self) -> Iterator[str]:
-        """Put each chapter's notebook beside its page, and yield what goes wrong."""
+        """Put each chapter's notebook beside its page, and yield what goes wrong.
+
+        The download button takes the second file, and fills in the address that it sees.
+        """
+        addresses = {".ipynb": self.address, ".ipynb.in": self.address or notebooks.UNKNOWN_ADDRESS}
         source = sources.book_dir() / self.language
         for page in notebooks.pages_of(source):
             name = page.relative_to(source)
             if (self.output / name).with_suffix(".html").exists():
                 try:
-                    notebook = notebooks.notebook_of(page, source, self.address)
-                    replace_file((self.output / name).with_suffix(".ipynb"), notebook)
+                    for suffix, address in addresses.items():
+                        notebook = notebooks.notebook_of(page, source, address, alone=True)
+                        replace_file((self.output / name).with_suffix(suffix), notebook)
                 except DocError as error:
                     yield f"{self.language}/{name.as_posix()}: cannot make its notebook: {error}"
 

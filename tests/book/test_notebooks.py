@@ -15,6 +15,7 @@ from tests.support.needs import require
 
 PAGE = """\
 # One
+% stands alone
 
 See {chapter}`2`, {api}`~minigrad.nn.Linear`, [errors](../reference/errors.md) and ``{api}`this` ``.
 
@@ -43,6 +44,12 @@ A caption.
 ```{source} minigrad.book.live.cells:expects_error
 ```
 
+## Later
+
+% stands alone
+% and more
+It is 5\\% better.
+
 1. Why?
 
    :::{dropdown} Answer
@@ -64,6 +71,7 @@ def book(tmp_path, monkeypatch):
     pages = {
         "en/chapters/01-one.md": PAGE,
         "en/chapters/02-two.md": "# Two\n",
+        "en/api/layers.md": "```{docstrings}\nminigrad.nn.Linear\n```\n",
         "zh/chapters/01-one.md": "# 一\n\n第一，\n第二。\n\n"
         "COPY-FROM: ../../en/chapters/01-one.md:first\n",
     }
@@ -88,26 +96,51 @@ def test_a_page_becomes_cells(book, capsys):
     text = "\n".join(cells(convert(book, "en"), "markdown"))
     assert "See [Chapter 2](02-two.ipynb), `Linear`, errors and ``{api}`this` ``." in text
     assert "This needs GPU" in text and "launch()\n" in text and "def expects_error" in text
+    assert "% " not in text.replace("5\\% better", "") and "## Later\n\nIt is 5" in text
     assert "A caption." in text and "screen reader" not in text
     assert re.search(r"(?s)1\. Why\?\s+   <details>.*   >>> a \+ 41\n   42\n.*   </details>", text)
     assert cells(convert(book, "zh"), "code")[1:] == code[:3]
     assert cells(convert(book, "zh"), "markdown")[0] == "# 一\n\n第一，第二。"
 
 
-def test_the_first_cell_installs_the_wheel_only_if_minigrad_is_missing(book, monkeypatch):
-    commands, address = [], "https://example.org/a'b/"
-    monkeypatch.setattr(subprocess, "run", lambda command, check: commands.append(command[-1]))
-    published, local = (cells(convert(book, "en", each), "code")[0] for each in (address, None))
+def test_a_link_leads_to_the_site_or_else_is_plain_text(book):
+    site = "https://example.org/b/"
+    assert (
+        f"See [Chapter 2]({site}en/chapters/02-two.html), "
+        f"[`Linear`]({site}en/api/layers.html#minigrad.nn.Linear), "
+        f"[errors]({site}en/reference/errors.html) and"
+    ) in cells(convert(book, "en", site), "markdown")[0]
+    alone = notebooks.notebook_of(book / "en/chapters/01-one.md", book / "en", alone=True)
+    assert "See Chapter 2, `Linear`, errors and" in cells(alone, "markdown")[0]
+
+
+@pytest.mark.parametrize("language", sources.LANGUAGES)
+def test_the_first_cell_installs_our_wheel_or_says_what_to_do(book, monkeypatch, capsys, language):
+    wheels, address, status = [], "https://example.org/a'b/", 0
+
+    def pip(command, **_):
+        wheels.append(command[-1])
+        return subprocess.CompletedProcess(command, status, "", "pip's reason")
+
+    monkeypatch.setattr(subprocess, "run", pip)
+    published, local = (cells(convert(book, language, each), "code")[0] for each in (address, None))
     exec(published, {})
-    assert commands == []
-    monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
-    with pytest.raises(FileNotFoundError, match="beside this notebook"):
+    assert wheels == []
+    monkeypatch.setattr(importlib.util, "find_spec", lambda name: wheels)
+    with pytest.raises(FileNotFoundError, match=f"(?s){wheel.NAME}.*minigrad notebooks DIR"):
         exec(local, {})
+    exec(published, {})
+    assert wheels.pop() == address + wheel.NAME and not wheels
+    status = 1
+    with pytest.raises(RuntimeError, match=address + wheel.NAME):
+        exec(published, {})
+    assert wheels.pop() and "pip's reason" in capsys.readouterr().out
+    status = 0
     Path(wheel.NAME).touch()
     monkeypatch.chdir(book)
-    exec(published, {})
-    exec(local, {})
-    assert commands == [address + wheel.NAME, os.path.join("..", wheel.NAME)]
+    for cell in (published, local):
+        exec(cell, {})
+        assert wheels.pop() == os.path.join("..", wheel.NAME) and not wheels
 
 
 def test_a_students_work_is_never_replaced(book, capsys):
@@ -146,7 +179,7 @@ def test_every_notebook_runs_from_top_to_bottom(page, tmp_path):
         text = notebooks.notebook_of(folder / page.relative_to(sources.book_dir() / "en"), folder)
         nbformat.validate(notebook := nbformat.reads(text.decode(), as_version=4))
         prose = re.sub(r"(?ms)^ *(`{3,})\w*$.*?^ *\1$", "", "\n".join(cells(text, "markdown")))
-        assert not re.findall(r"(?m)COPY-FROM:|^ *:::|```\{|\{[a-z]+\}`\w", prose)
+        assert not re.findall(r"(?m)COPY-FROM:|^ *:::|^ *% |```\{|\{[a-z]+\}`\w", prose)
         if (code := cells(text, "code")[1:]) not in done:  # a translation copies its code
             done.append(code)
             manager = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
