@@ -82,7 +82,7 @@ class Chart(_Drawable):
     ``'red'``, ``'purple'``, ``'brown'``, ``'pink'``, ``'grey'``, ``'olive'``, ``'cyan'`` or
     ``'black'``. Labels may hold simple TeX between dollar signs, and are cut at 200 characters.
 
-    NaN and infinity leave a gap, and are counted in a corner. A logarithmic axis leaves out what is
+    NaN and infinity leave a gap, and a note in a corner. A logarithmic axis leaves out what is
     not positive. A chart holds up to 500 marks, and a mark up to 2,000 bars, boxes or texts.
 
     Args:
@@ -169,7 +169,7 @@ class Chart(_Drawable):
         size: float = 4,
         opacity: float = 1,
     ) -> Self:
-        """Join points with a line. One of more than 4,000 is thinned, but keeps its spikes.
+        """Join points with a line. A long one is thinned to 4,000 or fewer, but keeps its spikes.
 
         Args:
             x: Where the points lie along x. Given alone, it is ``y``, at 0, 1, 2 and so on.
@@ -214,7 +214,7 @@ class Chart(_Drawable):
         size: float = 3,
         opacity: float = 1,
     ) -> Self:
-        """Mark points. Of more than 4,000, that many are taken at even steps.
+        """Mark points. A great many are thinned, at even steps, to 4,000 or fewer.
 
         Args:
             x: Where they lie along x.
@@ -462,7 +462,7 @@ class Grid(_Drawable):
     """Charts in rows, as one figure. Drawn in a narrow browser, a row breaks into several.
 
     Args:
-        charts: Up to 100 of them, row by row.
+        charts: Up to 100 of them, row by row, with up to 2,000 marks in all.
         columns: How many stand in a row, if not all.
         widths: The relative width of each column.
         share: ``'x'``, ``'y'`` or ``'xy'``: the axes on which all the charts fit the same range.
@@ -510,6 +510,8 @@ class Grid(_Drawable):
 
     def _describe(self) -> Plain:
         charts = [(chart._options, chart._marks) for chart in self._charts]
+        if (count := sum(len(marks) for _, marks in charts)) > 4 * MOST_MARKS:
+            raise ValueError(f"a grid holds at most {4 * MOST_MARKS} marks in all, not {count}")
         return self._layout | {"panels": description.describe(charts, str(self._layout["share"]))}
 
     def __repr__(self) -> str:
@@ -527,7 +529,11 @@ def numbers(data: Any) -> Array:
     def unwrap(value: Any) -> Any:
         if isinstance(value, Tensor):
             return value.numpy()
-        is_list = isinstance(value, Iterable) and not isinstance(value, (str, np.ndarray))
+        if isinstance(value, np.ma.MaskedArray):
+            return value.astype(np.float64).filled(np.nan)
+        if hasattr(value, "__array__"):
+            return value
+        is_list = isinstance(value, Iterable) and not isinstance(value, (str, Mapping))
         return list(map(unwrap, value)) if is_list else value
 
     if data is None:
@@ -578,6 +584,8 @@ def _broadcast(text: Any, **given: Any) -> list[Any]:
 
 
 def _words(value: object) -> str:
+    if value is None:
+        return ""
     text = str(value.tolist() if isinstance(value, Tensor) else value)
     text = text if len(text) <= 200 else text[:199] + "…"
     return re.sub(r"[\x00-\x09\x0b-\x1f]", " ", text)  # which SVG forbids

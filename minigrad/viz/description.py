@@ -17,13 +17,16 @@ Plain: TypeAlias = dict[str, Any]
 
 LARGEST = 1e150  # beyond it, the arithmetic of an axis would overflow
 MOST_POINTS = 4000  # of one line
+MOST_POINTS_IN_ALL = 80_000
 MOST_PIXELS = 256  # along one side of an image
 MOST_SAMPLES = 80  # along one side of a contour's grid
 
 
 def describe(charts: Sequence[tuple[Plain, list[Plain]]], share: str) -> list[Plain]:
     """Make a panel of each chart's options and marks. ``share`` names the axes with one range."""
-    panels = [_panel(options, marks) for options, marks in charts]
+    lines = sum(mark["kind"] == "line" for _, marks in charts for mark in marks)
+    most_points = min(MOST_POINTS, MOST_POINTS_IN_ALL // max(lines, 1))
+    panels = [_panel(options, marks, most_points) for options, marks in charts]
     for name in "xy":
         for group in [panels] if name in share else [[panel] for panel in panels]:
             marks = [mark for panel in group for mark in panel["marks"]]
@@ -54,13 +57,13 @@ def to_json(figure: Plain) -> str:
     return json.dumps(plain(figure), allow_nan=False, separators=(",", ":"))
 
 
-def _panel(options: Plain, marks: list[Plain]) -> Plain:
+def _panel(options: Plain, marks: list[Plain], most_points: int) -> Plain:
     panel: Plain = {"title": options["title"], "height": options["height"], "aspect": None}
     for name in "xy":
         axis = panel[name] = {key: options[name + key] for key in ("label", "lim", "log", "ticks")}
         if isinstance(axis["ticks"], Mapping):
             axis["ticks"] = [(at, tex.plain(text)) for at, text in axis["ticks"].items()]
-    panel["marks"], lost, thinned = [], 0, False
+    panel["marks"], lost, thinned = [], False, False
     for mark in map(dict, marks):
         if mark["kind"] == "image":
             rows, columns = mark["values"].shape
@@ -72,9 +75,9 @@ def _panel(options: Plain, marks: list[Plain]) -> Plain:
             panel["marks"] += _image(mark)
             continue
         if mark["kind"] in ("line", "bars"):
-            lost += int((~_finite(mark["x"]) | ~_finite(mark["y"])).sum())
-        if mark["kind"] == "line" and len(mark["x"]) > MOST_POINTS:
-            kept, thinned = _outline(mark["y"], joined=bool(mark["dash"])), True
+            lost |= not (_finite(mark["x"]) & _finite(mark["y"])).all()
+        if mark["kind"] == "line" and len(mark["x"]) > most_points:
+            kept, thinned = _outline(mark["y"], most_points, joined=bool(mark["dash"])), True
             mark["x"], mark["y"] = mark["x"][kept], mark["y"][kept]
         if mark["kind"] == "contour":
             rows, columns = (_spread(size, MOST_SAMPLES) for size in mark["z"].shape)
@@ -91,7 +94,9 @@ def _panel(options: Plain, marks: list[Plain]) -> Plain:
         if "texts" in mark:
             mark["texts"] = [tex.plain(text) for text in mark["texts"]]
         panel["marks"].append(mark)
-    panel["note"] = ", ".join([f"{lost} × NaN or ∞"] * bool(lost) + ["thinned"] * thinned)
+        if mark["kind"] == "line" and not mark["marker"]:
+            panel["marks"] += _lone_points(mark)
+    panel["note"] = ", ".join(["NaN or overflow"] * lost + ["thinned"] * thinned)
     return panel
 
 
@@ -103,15 +108,23 @@ def _spread(size: int, most: int) -> Array:
     return np.asarray(np.linspace(0, size - 1, min(size, most)).round(), int)
 
 
-def _outline(y: Array, joined: bool) -> Array:
+def _outline(y: Array, most: int, joined: bool) -> Array:
     """Choose the points to keep. Each stretch of a line keeps its extremes, so spikes survive."""
     if not joined:
-        return _spread(len(y), MOST_POINTS)
+        return _spread(len(y), most)
     kept = [0, len(y) - 1]
-    for stretch in np.array_split(np.arange(len(y)), MOST_POINTS // 2 - 1):
+    for stretch in np.array_split(np.arange(len(y)), most // 2 - 1):
         stretch = stretch[finite] if (finite := _finite(y[stretch])).any() else stretch[:1]
         kept += [stretch[y[stretch].argmin()], stretch[y[stretch].argmax()]]
     return np.unique(kept)
+
+
+def _lone_points(line: Plain) -> list[Plain]:
+    """A point with a gap on each side has no line to show it, so it gets a dot."""
+    shown = np.pad(np.isfinite(line["x"] + line["y"]), 1)
+    alone = shown[1:-1] & ~shown[:-2] & ~shown[2:]
+    dots = {"x": line["x"][alone], "y": line["y"][alone], "marker": ".", "dash": "", "label": ""}
+    return [line | dots] if alone.any() else []
 
 
 def _image(mark: Plain) -> list[Plain]:
@@ -166,8 +179,9 @@ def _fit(axis: Plain, name: str, marks: list[Plain]) -> None:
         low, high = low - max(abs(low) * 0.05, 0.5), high + max(abs(high) * 0.05, 0.5)
     elif not any(mark["kind"] in ("image", "contour") for mark in marks):
         margin = (high - low) * (0.1 if is_length else 0.04)
-        low, high = (end if is_length and end == 0 and not axis["log"] else end + step
-                     for end, step in ((low, -margin), (high, margin)))  # fmt: skip
+        from_zero = is_length and not axis["log"]  # bars stand on the edge
+        low -= 0 if from_zero and low == 0 else margin
+        high += 0 if from_zero and high == 0 else margin
     if axis["log"]:
         low, high = 10.0**low, 10.0**high
     start, end = axis["lim"] or ((high, low) if is_image and name == "y" else (low, high))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import re
+import textwrap
 import warnings
 from typing import TYPE_CHECKING, Any
 
@@ -62,10 +63,16 @@ def draw(description: Plain, figure: Figure) -> Figure:
 
     panels, columns, share = (description[key] for key in ("panels", "columns", "share"))
     rows = [panels[start : start + columns] for start in range(0, len(panels), columns)]
-    width, heights = _size(rows, description["widths"])
-    figure.set_size_inches(width, sum(heights) + 0.3 * bool(description["title"]))
+    widths = description["widths"]
+    for number, panel in enumerate(panels):
+        for mark in panel["marks"]:
+            if mark["kind"] == "paragraph" and columns > 1:
+                letters = int(80 * widths[number % columns] / sum(widths))
+                mark["lines"] = textwrap.wrap(" ".join(mark["lines"]), max(letters, 1))
+    width, height, heights = _size(rows, widths)
+    figure.set_size_inches(width, height + 0.3 * bool(description["title"]))
     figure.set_layout_engine("constrained")
-    cells = figure.add_gridspec(len(rows), columns, width_ratios=description["widths"])
+    cells = figure.add_gridspec(len(rows), columns, width_ratios=widths, height_ratios=heights)
     with rc_context({"font.family": font_families()}):
         if description["title"]:
             figure.suptitle(description["title"])
@@ -81,26 +88,29 @@ def draw(description: Plain, figure: Figure) -> Figure:
     return figure
 
 
-def _size(rows: list[list[Plain]], widths: list[float]) -> tuple[float, list[float]]:
-    """The width of the figure and the height of each row, in inches."""
+def _size(rows: list[list[Plain]], widths: list[float]) -> tuple[float, float, list[float]]:
+    """The width and height of the figure, and the height of the axes in each row, in inches."""
     panels = [panel for row in rows for panel in row]
     width = 6.4 if len(widths) == 1 else 7.4
     if all(panel["aspect"] for panel in panels):  # images, which need not fill the page
         side = (3.2 if len(panels) == 1 else 2.0) / max(panel["aspect"] for panel in panels)
         width = min(width, side * len(widths) + 0.6)
 
-    def height(panel: Plain) -> float:
+    def height(panel: Plain) -> tuple[float, float]:
         words = 0.3 * bool(panel["title"]) + 0.2 * bool(panel["x"]["label"])
         if panel["height"]:
-            return float(panel["height"] / 96 + words + 0.3)
+            return panel["height"] / 96, words + 0.3
         if lines := [mark["lines"] for mark in panel["marks"] if mark["kind"] == "paragraph"]:
-            return 0.18 * sum(map(len, lines)) + words + 0.1
+            return 0.16 * sum(map(len, lines)) + 0.05, words + 0.05
         if panel["aspect"]:
             beside = 0.4 * bool(panel["y"]["ticks"]) + 0.05
-            return float((width / len(widths) - beside) * panel["aspect"] + beside + words)
-        return 3.4 if len(panels) == 1 else 2.9 if len(rows) == 1 else 2.0
+            return min(
+                max(width / len(widths) - beside, 0.2) * panel["aspect"], 3.2
+            ), beside + words
+        return 2.9 if len(panels) == 1 else 2.3 if len(rows) == 1 else 1.4, words + 0.3
 
-    return width, [max(map(height, row)) for row in rows]
+    heights = np.array([np.max(list(map(height, row)), axis=0) for row in rows])
+    return width, float(heights.sum()), heights[:, 0].tolist()
 
 
 def _panel(ax: Axes, panel: Plain, alone: bool) -> None:
@@ -130,7 +140,8 @@ def _panel(ax: Axes, panel: Plain, alone: bool) -> None:
         ax.text(0.99, 0.99, panel["note"], note, transform=ax.transAxes)
     if handles := ax.get_legend_handles_labels()[0]:
         if alone:
-            ax.legend(handles=handles, loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
+            look: Plain = {"frameon": False, "ncols": 1 + len(handles) // 14}
+            ax.legend(handles=handles, loc="center left", bbox_to_anchor=(1, 0.5), **look)
         else:
             ax.legend(handles=handles, loc="best", fontsize="small")
 
@@ -199,9 +210,10 @@ def _contour(ax: Axes, mark: Plain) -> None:
 def _rule(ax: Axes, mark: Plain) -> None:
     level = mark["x"] is None
     (at,), (color,), (text,) = mark["y" if level else "x"], mark["colors"], mark["texts"]
-    if np.isfinite(at):
+    low, high = sorted(ax.get_ylim() if level else ax.get_xlim())
+    if low <= at <= high:
         (ax.axhline if level else ax.axvline)(at, color=color, linestyle=mark["dash"], linewidth=1)
-    if np.isfinite(at) and text:
+    if low <= at <= high and text:
         look: Plain = {"color": "0.3", "bbox": _BACKING, "parse_math": False}
         look |= {"ha": "right", "va": "bottom"} if level else {"ha": "left", "va": "top"}
         axes = ax.get_yaxis_transform() if level else ax.get_xaxis_transform()

@@ -11,7 +11,7 @@ import numpy as np
 from minigrad.autograd.mode import no_grad
 from minigrad.ops.coercion import TensorLike, to_axis
 from minigrad.tensor import Tensor
-from minigrad.viz import figures
+from minigrad.viz import description, figures
 from minigrad.viz.chart import Chart, has_matplotlib, numbers
 
 if TYPE_CHECKING:
@@ -57,7 +57,8 @@ def plot_losses(
         raise ValueError(f"smooth is a number of steps, from 1 up, not {smooth!r}")
     by_step = isinstance(losses, Mapping) and not any(isinstance(key, str) for key in losses)
     curves = _by_name({"": losses} if by_step and losses else losses)
-    chart = _chart(ax, "step", "loss").set(ylog=log)
+    chart = _chart(ax, "step", "loss")
+    chart.set(ylog=log or chart._options["ylog"])
     for name, curve in curves.items():
         sparse = isinstance(curve, Mapping)
         values = numbers(list(curve.values()) if sparse else curve)
@@ -65,7 +66,10 @@ def plot_losses(
             raise ValueError(f"a curve is a list of losses, not of shape {list(values.shape)}")
         values = values.ravel()
         steps = list(curve) if sparse else np.arange(1, len(values) + 1)
-        if smooth > 1 and not sparse:
+        if sparse and _is_for_matplotlib(ax):
+            chart.line(values, label=name, style="o-")
+            chart._marks[-1]["x"] = steps  # which may be dates or names
+        elif smooth > 1 and not sparse:
             sums = np.convolve(values, np.ones(min(smooth, len(values))))[: len(values)]
             chart.line(steps, sums / np.minimum(steps, smooth), label=name)
             chart.line(steps, values, color=chart._marks[-1]["colors"], opacity=0.2, width=0.8)
@@ -111,19 +115,18 @@ def plot_layer_gradients(
     if all(g is None for g in grads):
         raise ValueError("no parameter has a gradient yet; call backward() first")
     chart = _chart(ax, r"$\Vert \partial L / \partial p \Vert$", "")
-    norms = [None if g is None else np.linalg.norm(numbers(g)) for g in grads]
-    drawn = {row: norm for row, norm in enumerate(norms) if norm and np.isfinite(norm)}
-    words = {row: str(norm) for row, norm in enumerate(norms) if row not in drawn}
-    # Added as they are, since a model may have more parameters than `Chart.bars` takes.
-    bars = {"x": numbers(drawn.values()), "y": numbers(drawn.keys()), "along": "x", "width": 0.8}
-    chart._add("bars", **bars, label="", texts=[], colors=[0] * len(drawn))
-    texts = {"x": None, "y": numbers(words.keys()), "texts": list(words.values()), "room": None}
-    chart._add("text", **texts, align="left", colors=[3] * len(words))
-    chart.set(xlog=bool(drawn), ylim=(len(grads) - 0.5, -0.5))
+    for row, g in enumerate(grads):
+        norm = None if g is None else np.linalg.norm(numbers(g))
+        if norm and np.isfinite(norm):
+            chart.bars(row, norm, color=0, horizontal=True).set(xlog=True)
+        else:
+            chart.text(0, row, str(norm), color=3, align="left")
+            chart._marks[-1]["x"] = None  # at the edge, wherever that comes to be
+    chart.set(ylim=(len(grads) - 0.5, -0.5))
     chart._options["yticks"] = dict(enumerate(map(str, parameters)))
 
     def finish(axes: Axes) -> None:
-        if drawn:
+        if chart._options["xlog"]:
             axes.set_xscale("log", nonpositive="clip")
         axes.set_yticks(range(len(grads)), list(parameters), parse_math=False)
         axes.set_ylim(len(grads) - 0.5, -0.5)
@@ -213,7 +216,10 @@ def plot_paths(
         if path.shape[1:] != (2,) or not len(path):
             raise ValueError(f"a path has shape [steps, 2], not {list(path.shape)}")
     xs, ys = np.concatenate(list(curves.values())).T
-    xlim, ylim = xlim or _span(xs), ylim or _span(ys)
+    chart = _chart(ax, "$x$", "$y$")
+    largest = np.inf if _is_for_matplotlib(ax) else description.LARGEST / 2
+    xlim = xlim or _span(xs, largest)
+    ylim = ylim or _span(ys, largest)
     x, y = np.meshgrid(np.linspace(*xlim, 160), np.linspace(*ylim, 160))
     with no_grad(), np.errstate(all="ignore"):
         z = numbers(function(Tensor(x), Tensor(y)))
@@ -222,11 +228,12 @@ def plot_paths(
             f"function(x, y) must give a loss for each point: it gave shape {list(z.shape)} "
             f"for {list(x.shape)}. Leave out any sum() or mean()."
         )
-    chart = _chart(ax, "$x$", "$y$").contour(x[0], y[:, 0], z)
+    chart.contour(x[0], y[:, 0], z)
     for name, path in curves.items():
         chart.line(path[:, 0], path[:, 1], style=".-", width=1.2, label=name)
         chart.points(path[0, 0], path[0, 1], color="black", size=5)
-    chart._options |= {"xlim": xlim, "ylim": ylim}
+    if not _is_for_matplotlib(ax):
+        chart.set(xlim=xlim, ylim=ylim)
 
     def finish(axes: Axes) -> None:
         axes.set(xlim=xlim, ylim=ylim)
@@ -251,17 +258,21 @@ def _gradient(x: Tensor) -> np.ndarray[Any, Any]:
     return numbers(x.grad)
 
 
-def _span(values: np.ndarray[Any, Any]) -> tuple[float, float]:
-    finite = values[np.isfinite(values)]
+def _span(values: np.ndarray[Any, Any], largest: float) -> tuple[float, float]:
+    finite = values[np.abs(values) < largest]
     low, high = (finite.min(), finite.max()) if finite.size else (0, 0)
     margin = (high - low) * 0.15 or 1
     return low - margin, high + margin
 
 
+def _is_for_matplotlib(ax: object) -> bool:
+    return has_matplotlib() if ax is None else not isinstance(ax, Chart)
+
+
 def _chart(ax: object, xlabel: str, ylabel: str) -> Chart:
     """The chart to describe a plot in. One that is given keeps the labels that it has."""
     chart = ax if isinstance(ax, Chart) else Chart()
-    if ax is not chart and (ax is not None or has_matplotlib()):
+    if _is_for_matplotlib(ax):
         chart._most_marks = np.inf  # matplotlib's axes take any number
     return chart.set(
         xlabel=chart._options["xlabel"] or xlabel, ylabel=chart._options["ylabel"] or ylabel

@@ -64,3 +64,11 @@ def test_paths_may_diverge():
 def test_mistakes_are_explained(plot, message):
     with pytest.raises((TypeError, ValueError), match=message):
         plot()
+
+
+@pytest.mark.filterwarnings("ignore:.set_params")  # names on an axis have no whole steps
+def test_curves_take_the_next_colours_of_the_axes_they_are_given():
+    ax = viz.plot_losses({"b": [1, 2]}, smooth=2, ax=viz.plot_losses({"a": {"first": 1.0}}))
+    first, smooth, faint = (line.get_color() for line in ax.lines)
+    assert first != smooth == faint
+    assert list(ax.lines[0].get_xdata()) == ["first"]

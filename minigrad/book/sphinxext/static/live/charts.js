@@ -58,7 +58,7 @@ class LiveChart {
     const room = Math.min(width - gap * (columns - 1), columns * Math.max(...panels.map(most)));
     const widths = shares.map((share) => Math.floor((room * share) / d3.sum(shares)));
     const tall = panels.length === 1 ? 300 : panels.length === this.figure.columns ? 240 : 170;
-    const drawn = panels.map((panel, i) => LiveChart.panel(panel, widths[i % columns], tall));
+    const drawn = panels.map((panel, i) => LiveChart.panel(panel, Math.min(widths[i % columns], most(panel)), tall));
     const grid = liveElement("div", { className: "live-panels" }, ...drawn);
     grid.style.gridTemplateColumns = widths.map((each) => `${each}px`).join(" ");
     grid.style.columnGap = `${gap}px`;
@@ -88,7 +88,7 @@ class LiveChart {
     const holder = liveElement("div", { className: "live-panel" }, ...words("title", panel.title));
     const paragraphs = panel.marks.filter((mark) => mark.kind === "paragraph");
     if (paragraphs.length) {
-      holder.append(...paragraphs.map(({ lines }) => liveElement("p", {}, lines.join(" "))));
+      holder.append(liveElement("p", {}, paragraphs.flatMap(({ lines }) => lines).join(" ")));
       return holder;
     }
     const entries = panel.marks.filter((mark) => mark.label?.length).map(LiveChart.entry);
@@ -205,10 +205,14 @@ class LiveChart {
       const side = (sign) => mark[across].map((at) => at === null ? null : at + (sign * mark.width) / 2);
       const edges = { [`${across}1`]: side(-1), [`${across}2`]: side(1), [`${along}2`]: mark[along] };
       edges[`${along}1`] = mark[along].map(() => base);
-      const beside = along === "y" ? { dy: -7 } : { dx: 3, textAnchor: "start" };
+      const numbers = (sign) => {
+        const text = mark.texts.map((each, i) => (mark[along][i] < 0 === sign < 0 ? each : ""));
+        const beside = along === "y" ? { dy: -7 * sign } : { dx: 3 * sign, textAnchor: sign < 0 ? "end" : "start" };
+        return Plot.text(text, { x: mark.x, y: mark.y, text, ...beside });
+      };
       return [
         Plot.rect(mark.x, { ...edges, fill: LiveChart.fill(mark.colors), clip: true }),
-        Plot.text(mark.texts, { x: mark.x, y: mark.y, text: mark.texts, ...beside }),
+        mark.texts.length ? [1, -1].map(numbers) : null,
       ];
     },
 
