@@ -530,7 +530,7 @@ def numbers(data: Any) -> Array:
         if isinstance(value, Tensor):
             return value.numpy()
         if isinstance(value, np.ma.MaskedArray):
-            return value.astype(np.float64).filled(np.nan)
+            return np.where(value.mask, np.nan, value.data)
         if hasattr(value, "__array__"):
             return value
         is_list = isinstance(value, Iterable) and not isinstance(value, (str, Mapping))
