@@ -75,3 +75,16 @@ def test_an_example_is_edited_run_and_stopped(window, address, tmp_path):
     example.press("stop")
     webdriver.wait_for(window.is_at_rest)  # the loop has really ended
     assert example.run("6 * 7").split() == ["42"]
+
+
+def test_a_chapters_figure_is_drawn_again(window, address, tmp_path):
+    window.goto(address + "en/chapters/01-tensors.html")
+    example = Example(window, ".live:has(#descent)")
+    example.edit(lambda code: code.replace('xlabel="$w$"', 'xlabel="slope"'))
+    example.press("run")
+    assert "Error" not in example.output()
+    webdriver.wait_for(lambda: example.shows(".live-figure > *"))
+    assert "slope" in example.ask(".live-figure", ".textContent")
+    assert example.ask(".live-chart", ".querySelectorAll('circle').length") >= 308  # the samples
+    example.ask(".live-chart", ".scrollIntoView({block: 'end', behavior: 'instant'})")
+    window.screenshot(tmp_path / "figure.png")
