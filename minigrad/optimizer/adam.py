@@ -31,8 +31,8 @@ class Adam(BuiltinOptimizer):
         beta1: How much of the mean gradient :math:`m` is kept at each step, from 0 to below 1.
         beta2: The same for the mean square :math:`v`.
         epsilon: Keeps the divisor above zero.
-        parameters: The tensors to train, or groups of them as in
-            :api:`~minigrad.optimizer.Optimizer`. It must be given.
+        parameters (required): The tensors to train, or groups of them as in
+            :api:`~minigrad.optimizer.Optimizer`.
         weight_decay: A regularizer, or a number for L2 decay.
         grad_clip: A limit on the gradients.
         amsgrad: Divide by the greatest :math:`v` so far, so that a rare large gradient is never
@@ -91,8 +91,8 @@ class DecoupledWeightDecay(Optimizer):
 
     Args:
         learning_rate: The rate :math:`\eta`, or a scheduler that gives it.
-        parameters: The tensors to train, or groups of them as in
-            :api:`~minigrad.optimizer.Optimizer`. It must be given.
+        parameters (required): The tensors to train, or groups of them as in
+            :api:`~minigrad.optimizer.Optimizer`.
         weight_decay: The number :math:`\lambda`; a regularizer is refused.
         grad_clip: A limit on the gradients.
         name: A label, with no effect on training.
@@ -134,8 +134,8 @@ class AdamW(DecoupledWeightDecay, Adam):
         beta1: How much of the mean gradient :math:`m` is kept at each step, from 0 to below 1.
         beta2: The same for the mean square :math:`v`.
         epsilon: Keeps the divisor above zero.
-        parameters: The tensors to train, or groups of them as in
-            :api:`~minigrad.optimizer.Optimizer`. It must be given.
+        parameters (required): The tensors to train, or groups of them as in
+            :api:`~minigrad.optimizer.Optimizer`.
         weight_decay: The strength :math:`\lambda`. A parameter's own regularizer comes on top.
         apply_decay_param_fun: Is asked once, with each parameter's ``name``, whether that one
             should shrink. Biases are often spared. None shrinks them all.
@@ -200,8 +200,8 @@ class Adamax(BuiltinOptimizer):
         beta1: How much of the mean gradient :math:`m` is kept at each step, from 0 to below 1.
         beta2: The same for the maximum :math:`u`.
         epsilon: Keeps the divisor above zero.
-        parameters: The tensors to train, or groups of them as in
-            :api:`~minigrad.optimizer.Optimizer`. It must be given.
+        parameters (required): The tensors to train, or groups of them as in
+            :api:`~minigrad.optimizer.Optimizer`.
         weight_decay: A regularizer, or a number for L2 decay.
         grad_clip: A limit on the gradients.
         name: A label, with no effect on training.

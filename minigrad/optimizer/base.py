@@ -35,8 +35,8 @@ class Optimizer(_hints.Hinted, names="Optimizer"):
 
     Args:
         learning_rate: The rate :math:`\eta`, or a scheduler that gives it.
-        parameters: The tensors to train, or a list of groups. It must be given. A tensor listed
-            twice is updated once.
+        parameters (required): The tensors to train, or a list of groups. A tensor listed twice
+            is updated once.
         weight_decay: A regularizer, or a number for L2 decay. A parameter's own regularizer
             replaces it.
         grad_clip: A limit on the gradients.

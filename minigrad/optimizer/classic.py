@@ -16,8 +16,8 @@ class SGD(BuiltinOptimizer):
 
     Args:
         learning_rate: The rate :math:`\eta`, or a scheduler that gives it.
-        parameters: The tensors to train, or groups of them as in
-            :api:`~minigrad.optimizer.Optimizer`. It must be given.
+        parameters (required): The tensors to train, or groups of them as in
+            :api:`~minigrad.optimizer.Optimizer`.
         weight_decay: A regularizer, or a number for L2 decay.
         grad_clip: A limit on the gradients.
         name: A label, with no effect on training.
@@ -59,8 +59,8 @@ class Momentum(BuiltinOptimizer):
     Args:
         learning_rate: The rate :math:`\eta`, or a scheduler that gives it.
         momentum: The share :math:`\mu` of the velocity that is kept.
-        parameters: The tensors to train, or groups of them as in
-            :api:`~minigrad.optimizer.Optimizer`. It must be given.
+        parameters (required): The tensors to train, or groups of them as in
+            :api:`~minigrad.optimizer.Optimizer`.
         use_nesterov: Step along :math:`g + \mu v`, which looks one step ahead and overshoots less,
             at no cost.
         weight_decay: A regularizer, or a number for L2 decay.
@@ -112,8 +112,8 @@ class Adagrad(BuiltinOptimizer):
     Args:
         learning_rate: The rate :math:`\eta`, or a scheduler that gives it.
         epsilon: Keeps the divisor above zero.
-        parameters: The tensors to train, or groups of them as in
-            :api:`~minigrad.optimizer.Optimizer`. It must be given.
+        parameters (required): The tensors to train, or groups of them as in
+            :api:`~minigrad.optimizer.Optimizer`.
         weight_decay: A regularizer, or a number for L2 decay.
         grad_clip: A limit on the gradients.
         name: A label, with no effect on training.
@@ -176,8 +176,8 @@ class RMSProp(BuiltinOptimizer):
         centered: Track the mean gradient :math:`a \leftarrow \rho a + (1-\rho) g` too, and so
             divide by the gradient's spread. Steps grow where the gradient is steady. Otherwise
             :math:`a` stays 0.
-        parameters: The tensors to train, or groups of them as in
-            :api:`~minigrad.optimizer.Optimizer`. It must be given.
+        parameters (required): The tensors to train, or groups of them as in
+            :api:`~minigrad.optimizer.Optimizer`.
         weight_decay: A regularizer, or a number for L2 decay.
         grad_clip: A limit on the gradients.
         name: A label, with no effect on training.
@@ -238,8 +238,8 @@ class Adadelta(BuiltinOptimizer):
         learning_rate: The rate :math:`\eta`, or a scheduler that gives it.
         epsilon: Keeps the divisor above zero, and sets the size of the first steps.
         rho: How much of the two mean squares is kept at each step, from 0 to below 1.
-        parameters: The tensors to train, or groups of them as in
-            :api:`~minigrad.optimizer.Optimizer`. It must be given.
+        parameters (required): The tensors to train, or groups of them as in
+            :api:`~minigrad.optimizer.Optimizer`.
         weight_decay: A regularizer, or a number for L2 decay.
         grad_clip: A limit on the gradients.
         name: A label, with no effect on training.

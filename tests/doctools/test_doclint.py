@@ -60,6 +60,8 @@ DOCSTRING_FAULTS = [
     (PY, "Default: None.", "Default: 0.", None, "digits (", "is None, not 0"),
     (PY, " Default: 2.0.", "", None, "factor (", "Default: 2.0."),
     (PY, "floor (float, optional)", "floor (float)", None, "floor (", "mark it"),
+    (PY, "How far to round.", "How far. It must be given.", None, "digits (", "(required)"),
+    (PY, "digits (int | None, optional)", "digits (required)", None, "digits (", "no default"),
     (PY, "radius (float)", "radius (float, optional)", None, "radius (", "not optional"),
     (PY, "            to the edge.", "        to the edge.", None, "to the edge", "cannot read"),
     (PY, "float: The area.", "int: The area.", None, "int: The area", "is float, not int"),

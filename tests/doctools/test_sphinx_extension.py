@@ -80,11 +80,12 @@ def test_the_chinese_book():
 
 
 def test_punctuation_stays_with_its_formula_and_a_block_may_be_named_like_a_heading():
-    edit("zh/index.md", "# 几何\n", "# 几何\n\n甲（$a$），乙 $b$ 和 $c$。\n\n## Twin\n\n")
+    edit("zh/index.md", "# 几何\n", "# 几何\n\n甲（$a$），乙 $b$ 和 $c$。($d$), e\n\n## Twin\n\n")
     edit("zh/index.md", "## Twin\n", "## Twin\n\n```{code-block} python\n:name: twin\n\n1\n```")
     assert build("zh") == ""
     soup, text = read("zh/index.html")
-    assert [each.text for each in soup.select(".unbroken")] == [r"（\(a\)），", r"\(c\)。"]
+    held = [each.text for each in soup.select(".unbroken")]
+    assert held == [r"（\(a\)），", r"\(c\)。", r"(\(d\)),"]
     assert r"甲（\(a\)），乙 \(b\) 和 \(c\)。" in text
     assert soup.select_one(".example").text.strip() == "1"
 
@@ -97,6 +98,51 @@ def test_an_entry_is_the_same_when_its_docstring_leaves_types_to_the_signature(l
     shutil.rmtree("out")
     assert build(language) == ""
     assert read(f"{language}/api.html")[1] == spelt_out
+
+
+@pytest.mark.parametrize(
+    ("language", "line"),
+    [("en", "digits (int, required): How far."), ("zh", "digits（int，必填）：保留几位小数。")],
+)
+def test_a_required_parameter_shows_no_default(language, line):
+    old = "digits (int | None, optional): How far to round. Default: None."
+    edit(PY, old, "digits (required): How far.")
+    assert build(language) == ""
+    assert line in read(f"{language}/api.html")[1].splitlines()
+
+
+def test_no_quote_is_turned_in_chinese_and_a_string_in_an_entry_is_code():
+    edit("zh/index.md", "# 几何\n", "# 几何\n\n所谓\"圆\"，即：'round'。\n")
+    edit("zh/api.md", "保留几位小数。", "'all' 或（'none'）。")
+    edit(PY, "How far to round.", "The circle's 'all' or 'none'.")
+    assert build("zh") == build("en") == ""
+    assert "所谓\"圆\"，即：'round'。" in read("zh/index.html")[1]
+    for language in ("en", "zh"):
+        item = read(f"{language}/api.html")[0].select(".api-items li")[1]
+        assert [code.text for code in item.select("code")] == ["'all'", "'none'", "None"]
+
+
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_a_type_links_to_its_entry_or_to_the_place_that_explains_it(language):
+    edit(f"{language}/index.md", "```{toctree}", "{api-type}`Lengths`\n\n```{toctree}")
+    edit(PY, "radius (float)", "radius (list[geometry.Square | Any])")
+    assert build(language) == ""
+    soup, text = read(f"{language}/api.html")
+    links = {link.text: link["href"] for link in soup.select(".api-type a")}
+    assert links == {"geometry.Square": "#geometry.Square", "Lengths": "index.html#type-Lengths"}
+    assert "list[geometry.Square | Any]" in text
+    assert read(f"{language}/index.html")[0].find(id="type-Lengths").text == "Lengths"
+
+
+def test_the_names_of_a_page_are_listed_by_section_and_follow_the_page():
+    edit("en/index.md", "```{toctree}", "```{api-names} api\nShapes.\n```\n\n```{toctree}")
+    assert build("en") == ""
+    edit("en/api.md", "geometry.Square\n", "```\n\n## More\n\n```{docstrings}\ngeometry.Square\n")
+    assert build("en") == ""
+    soup, _ = read("en/index.html")
+    lines = [line.text.strip() for line in soup.select(".api-names p")]
+    assert lines == ["API", "Shapes.", "area Polygon", "More Square Scale"]
+    assert soup.select(".api-names a")[-1]["href"] == "api.html#geometry.Scale"
 
 
 def test_copies_are_read_in_the_projects_source_encoding():

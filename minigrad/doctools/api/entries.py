@@ -49,6 +49,7 @@ class Item:
     type: str | None = None
     optional: bool = False
     default: str | None = None
+    required: bool = False  # its default only holds a place in the signature, and is refused
 
 
 @dataclass
@@ -78,6 +79,8 @@ def completed(section: Section, real: Signature) -> Section:
 def _completed(item: Item, real: Parameter | None) -> Item:
     if real is None or item.type is not None:
         return item
+    if item.required:
+        return replace(item, type=real.type and real.type.removesuffix(" | None"))
     optional = item.optional or real.default is not None
     return replace(item, type=real.type, optional=optional, default=item.default or real.default)
 
@@ -154,6 +157,8 @@ def _item(chunk: str, line: int) -> Item:
     default = _DEFAULT.search(text)
     value = " ".join(default[1].split()).strip("`") if default else None
     text = text[: default.start()].rstrip() if default else text
+    if type_ in ("required", "必填"):
+        return Item(match["name"], line, text, default=value, required=True)
     return Item(match["name"], line, text, type_ or None, bool(marks), value)
 
 

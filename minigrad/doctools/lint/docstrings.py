@@ -11,6 +11,7 @@ from minigrad.doctools.lint.pages import Landmark, formula
 from minigrad.doctools.parse.blocks import Place
 
 Fault = tuple[int, str]  # a line and a message
+_INSISTS = re.compile(r"\b(?:It\s+must\s+be\s+given|It\s+is\s+required|Required)\.")
 _MATH = re.compile(r"^( *)\.\. math::(.*(?:\n(?: *$|\1 +.*))*)", re.M)
 
 
@@ -98,9 +99,11 @@ def _check_parameters(
 def _disagreements(item: Item, real: Parameter) -> Iterator[str]:
     if item.type is None:
         yield f"give the type of {item.name}: annotate it, or write '{item.name} (type): ...'"
-    elif real.type and not same_type(item.type, real.type):
+    elif real.type and not item.required and not same_type(item.type, real.type):
         yield f"the type of {item.name} is {real.type}, not {item.type}"
-    if real.default is None:
+    if item.optional and _INSISTS.search(item.text):
+        yield f"{item.name} would be shown as optional; write '{item.name} (required): ...'"
+    if real.default is None or item.required:
         if item.default is not None or (item.optional and not item.name.startswith("*")):
             yield f"{item.name} has no default, so it is not optional"
         return

@@ -1,7 +1,8 @@
 """The Sphinx extension. Add ``minigrad.doctools.sphinxext`` to ``extensions`` in any conf.py.
 
-It brings COPY-FROM, the ``docstrings``, ``api``, ``source`` and ``plot`` directives, the ``api``
-and ``chapter`` roles, badges for what an example needs, and Chinese line breaks and search.
+It brings COPY-FROM, the ``docstrings``, ``api``, ``api-names``, ``source`` and ``plot`` directives,
+the ``api``, ``api-type`` and ``chapter`` roles, badges for what an example needs, and Chinese line
+breaks, quotes and search.
 """
 
 import zlib
@@ -11,7 +12,15 @@ from typing import Any
 from sphinx.application import Sphinx
 from sphinx.config import Config
 
-from minigrad.doctools.sphinxext import api_entries, chinese, examples, links, plots
+from minigrad.doctools.sphinxext import (
+    api_entries,
+    api_names,
+    api_types,
+    chinese,
+    examples,
+    links,
+    plots,
+)
 
 _HERE = Path(__file__).parent
 
@@ -27,17 +36,21 @@ def setup(app: Sphinx) -> dict[str, Any]:
     app.add_config_value("minigrad_draw_figures", True, "")
     app.add_directive("docstrings", api_entries.Docstrings)
     app.add_directive("api", api_entries.Entry)
+    app.add_directive("api-names", api_names.Names)
     app.add_directive("source", links.Source)
     app.add_directive("plot", plots.Plot)
     app.add_role("api", links.ApiRole())
+    app.add_role("api-type", api_types.TypeRole())
     app.add_role("chapter", links.ChapterRole())
     for transform in (examples.CopyFrom, plots.PlacePictures, examples.Badges):
         app.add_transform(transform)
     app.add_transform(chinese.JoinLines)
     app.add_transform(chinese.HoldPunctuation)
+    app.add_post_transform(api_names.ListNames)
     app.add_search_language(chinese.SearchChinese)
     app.add_css_file("minigrad.css")
     app.connect("config-inited", _add_static_files)
+    app.connect("config-inited", chinese.leave_quotes_alone)
     app.connect("env-before-read-docs", examples.new_resolver)
     app.connect("env-purge-doc", plots.forget)
     app.connect("env-merge-info", plots.merge)

@@ -3,6 +3,7 @@
 Both get their signature, types, defaults and devices from the real object.
 """
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -18,17 +19,20 @@ from sphinx.util.rst import default_role
 from minigrad.doctools.api import entries
 from minigrad.doctools.api.entries import Item, Section
 from minigrad.doctools.api.names import Public, public_api
+from minigrad.doctools.sphinxext.api_types import linked_type
 from minigrad.doctools.sphinxext.links import api_link, is_chinese, look_up
 
 Parse = Callable[[str, int], list[nodes.Node]]  # markup and its first line, to nodes
+_STRING = re.compile(r"(?<!\w)('[\w.:-]+')(?!\w)", re.ASCII)
 
 
 @dataclass(frozen=True)
 class Words:
     """What the page adds to an entry, in one language."""
 
-    type: str
+    brackets: tuple[str, str]
     optional: str
+    required: str
     default: tuple[str, str]
     colon: str
     comma: str
@@ -38,8 +42,9 @@ class Words:
 
 
 ENGLISH = Words(
-    type=" ({})",
+    brackets=(" (", ")"),
     optional=", optional",
+    required=", required",
     default=(" Default: ", "."),
     colon=": ",
     comma=", ",
@@ -48,8 +53,9 @@ ENGLISH = Words(
     borrowed="Functions that are also methods",
 )
 CHINESE = Words(
-    type="（{}）",
+    brackets=("（", "）"),
     optional="，可选",
+    required="，必填",
     default=("默认值：", "。"),
     colon="：",
     comma="、",
@@ -92,6 +98,7 @@ class EntryDirective(SphinxDirective):
         content.extend(self._facts(name, public, entries.find(sections, "Devices"), parse))
         for section in examples:
             content.extend(self._section(section, public, parse))
+        _values_as_code(content)
         return [index, description]
 
     def _signature(self, name: str, public: Public) -> tuple[nodes.Node, addnodes.desc]:
@@ -132,20 +139,27 @@ class EntryDirective(SphinxDirective):
         english = entries.find(public.typed_sections, section.kind) or section
         if section.kind in entries.LISTS:
             facts = {item.name: item for item in english.items}
-            items = [self._item(item, facts.get(item.name, item), parse) for item in section.items]
+            items = [
+                self._item(item, facts.get(item.name, item), public, parse)
+                for item in section.items
+            ]
             return [heading, nodes.bullet_list("", *items, classes=["api-items"])]
         body = parse(section.text, section.line + self.heading_lines)
         if english.type:
-            _prepend(body, nodes.literal("", english.type), nodes.Text(self.words.colon))
+            type_ = nodes.inline("", "", *linked_type(english.type, public), classes=["api-type"])
+            _prepend(body, type_, nodes.Text(self.words.colon))
         return [heading, *body]
 
-    def _item(self, item: Item, facts: Item, parse: Parse) -> nodes.list_item:
+    def _item(self, item: Item, facts: Item, public: Public, parse: Parse) -> nodes.list_item:
         words = self.words
         body = parse(item.text, item.line)
-        type_ = (facts.type or "") + (words.optional if facts.optional else "")
-        type_ = words.type.format(type_.lstrip(",， ")) if type_ else ""
-        name = nodes.strong(item.name, item.name)
-        _prepend(body, name, nodes.inline("", type_, classes=["api-type"]), nodes.Text(words.colon))
+        need = words.required if facts.required else words.optional if facts.optional else ""
+        type_ = nodes.inline(classes=["api-type"])
+        if facts.type or need:
+            opening, closing = words.brackets
+            ending = nodes.Text((need if facts.type else need.lstrip(",， ")) + closing)
+            type_.extend([nodes.Text(opening), *linked_type(facts.type or "", public), ending])
+        _prepend(body, nodes.strong(item.name, item.name), type_, nodes.Text(words.colon))
         if facts.default is not None:
             last = body[-1]
             if not isinstance(last, nodes.paragraph):
@@ -162,7 +176,7 @@ class EntryDirective(SphinxDirective):
         stands_alone = public.kind in ("function", "class")
         aliases = [alias for alias in public.names if alias != name]
         lists: dict[str, list[nodes.Node]] = {
-            words.aliases: [nodes.literal(alias, alias) for alias in aliases],
+            words.aliases: [nodes.literal(each, each, classes=["api-alias"]) for each in aliases],
             words.borrowed: [
                 api_link(api.by_name[f"{name}.{short}"].name, short)
                 for short in sorted(public.borrowed)
@@ -230,6 +244,19 @@ class Entry(EntryDirective):
         lines = StringList(text.split("\n"), self.state.document["source"])
         self.state.nested_parse(lines, self.content_offset + line, holder)
         return list(holder.children)
+
+
+def _values_as_code(entry: nodes.Element) -> None:
+    """Show a string such as 'mean' as code. In prose, its quotes would be curled."""
+    for paragraph in entry.findall(nodes.paragraph):
+        children: list[nodes.Node] = []
+        for child in paragraph.children:
+            if isinstance(child, nodes.Text):
+                parts = enumerate(_STRING.split(child))
+                children += [nodes.literal(x, x) if i % 2 else nodes.Text(x) for i, x in parts]
+            else:
+                children.append(child)
+        paragraph[:] = children
 
 
 def _prepend(body: list[nodes.Node], *inline: nodes.Node) -> nodes.paragraph:

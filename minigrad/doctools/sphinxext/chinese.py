@@ -4,8 +4,12 @@ import re
 from typing import Any
 
 from docutils import nodes
+from sphinx.application import Sphinx
+from sphinx.config import Config
 from sphinx.search.en import SearchEnglish
 from sphinx.transforms import SphinxTransform
+
+from minigrad.doctools.sphinxext.links import is_chinese
 
 _HAN = r"\u3400-\u9fff"
 _PUNCTUATION = r"\u3000-\u303f\uff00-\uffef"
@@ -15,6 +19,12 @@ _HAN_RUN = re.compile(rf"[{_HAN}]+")
 _NEEDLESS_BREAK = re.compile(
     rf"(?<={_WIDE})\n(?={_WIDE})|(?<=[{_PUNCTUATION}])\n|\n(?=[{_PUNCTUATION}])"
 )
+
+
+def leave_quotes_alone(app: Sphinx, config: Config) -> None:
+    """Sphinx tells an opening quote by the space before it, so in Chinese it would turn them."""
+    if is_chinese(config):
+        config.smartquotes = False
 
 
 class JoinLines(SphinxTransform):
@@ -44,8 +54,8 @@ class HoldPunctuation(SphinxTransform):
     def apply(self, **kwargs: Any) -> None:
         for formula in list(self.document.findall(nodes.math)):
             parent, index = formula.parent, formula.parent.index(formula)
-            after = _split_off(parent, index + 1, "^[，。、；：？！）”]+")
-            before = _split_off(parent, index - 1, "[（“]+$")
+            after = _split_off(parent, index + 1, "^[，。、；：？！）”,.;:?!)]+")
+            before = _split_off(parent, index - 1, "[（“(]+$")
             if before or after:
                 parent[index] = held = nodes.inline(classes=["unbroken"])
                 held.extend([nodes.Text(before), formula, nodes.Text(after)])
