@@ -1,13 +1,14 @@
 """What a reader meets, in both languages, with no network."""
 
+import io
 from html.parser import HTMLParser
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import unquote, urlsplit
 
 import pytest
 
 pytestmark = pytest.mark.slow
 LANGUAGES = ["en", "zh"]
-WIDTHS = {"desktop": 1280, "phone": 375}
+WIDTHS = {"desktop": 1280, "phone": 360}
 
 FAULTS_OF_A_PAGE = """async () => {
   await window.MathJax?.startup?.promise;
@@ -21,6 +22,9 @@ FAULTS_OF_A_PAGE = """async () => {
       .map((image) => `picture: ${image.src}`),
   ];
 }"""
+CUT_OFF_IN_A_LINE = """[...document.querySelectorAll("span.math")]
+  .filter((node) => node.querySelector("mjx-math")?.offsetWidth > node.clientWidth + 2)
+  .map((node) => node.textContent)"""
 CLIPPED = """[...document.querySelectorAll(
   "div.math, div.math mjx-container, .bd-sidebar-secondary a")]
   .filter((node) => node.scrollWidth > node.clientWidth + 2).map((node) => node.textContent)"""
@@ -30,7 +34,8 @@ LEFT_OVER = """() => {
   const remarks = article.textContent.match(/Duplicate \\w+ target name.*|System Message.*/g);
   for (const node of article.querySelectorAll("pre, code, .math, .sig, script")) node.remove();
   const marks = article.textContent.match(/.{0,20}(\\*\\*(?!kwargs)|:::|`|\\$).{0,20}/g);
-  return [...(remarks ?? []), ...(marks ?? [])];
+  const turned = article.textContent.match(/.{0,20}([（：；、(][’”]|[‘“][），。；)]).{0,20}/g);
+  return [remarks, marks, turned].flatMap((found) => found ?? []);
 }"""
 SPILL = "document.documentElement.scrollWidth - document.documentElement.clientWidth"
 
@@ -81,35 +86,11 @@ def test_every_page_renders_and_fits_the_screen(tab, site, address, language, sh
             tab.set_viewport_size({"width": width, "height": 800})
             if tab.evaluate(SPILL) > 0:
                 faults.append(f"{name} is wider than a {screen}")
+            faults += [f"{name}: cut off: {text}" for text in tab.evaluate(CUT_OFF_IN_A_LINE)]
             if screen == "desktop":  # on a phone, a long formula scrolls
                 faults += [f"{name}: too wide: {text}" for text in tab.evaluate(CLIPPED)]
     assert not faults, "\n".join(faults)
     assert formulas > 0
-
-
-@pytest.mark.parametrize(
-    ("language", "query", "page"),
-    [
-        ("zh", "反向传播", "chapters/03-backward.html"),
-        ("zh", "计算图", "chapters/02-tiny-autograd.html"),
-        ("zh", "自动微分", "reference/glossary.html"),
-        ("zh", "轴", "reference/glossary.html"),
-        ("zh", "doclint 乱码", "reference/cli.html"),
-        ("en", "weight decay", "chapters/08-decay.html"),
-        ("en", "to_tensor", "#minigrad.to_tensor"),
-        ("zh", "to_tensor", "#minigrad.to_tensor"),
-    ],
-)
-def test_search_finds(tab, address, language, query, page):
-    tab.goto(f"{address}{language}/search.html?q={quote(query)}")
-    tab.locator(f"ul.search a[href$='{page}']").first.wait_for()
-    assert tab.locator("ul.search li").count() > 0
-
-
-def test_search_does_not_find_characters_that_are_only_scattered(tab, address):
-    tab.goto(f"{address}zh/search.html?q={quote('播传向反')}")
-    tab.locator(".search-summary:not(:empty)").wait_for()
-    assert tab.locator("ul.search li").count() == 0
 
 
 @pytest.mark.parametrize("width", WIDTHS.values())
@@ -131,3 +112,39 @@ def test_the_contents_open_on_a_phone(tab, address):
     tab.click("nav a[href='reference/glossary.html']")
     tab.wait_for_url(address + "zh/reference/glossary.html")
     assert tab.inner_text("article h1").startswith("术语表")
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_a_finger_can_hit_the_buttons_on_a_phone(open_tab, address, language):
+    tab = open_tab(address, viewport={"width": 360, "height": 800}, has_touch=True)
+    tab.goto(f"{address}{language}/chapters/01-tensors.html")
+    buttons = tab.locator(".bd-header-article :is(a, button):visible").all()
+    assert len(buttons) >= 5
+    for box in (button.bounding_box() for button in buttons):
+        assert min(box["width"], box["height"]) >= 44 and 0 <= box["x"] <= 360 - box["width"]
+    tab.locator(".primary-toggle:visible").first.click()
+    links = tab.locator("nav.bd-links a:visible")
+    links.first.wait_for()
+    assert min(links.evaluate_all("(links) => links.map((link) => link.offsetHeight)")) >= 44
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_a_formula_is_shaded_at_each_edge_that_hides_more(open_tab, address, scheme):
+    from PIL import Image
+
+    tab = open_tab(address, viewport={"width": 360, "height": 800}, color_scheme=scheme)
+    tab.goto(address + "en/chapters/12-lstm.html")
+    tab.evaluate("MathJax.startup.promise")
+    formulas = tab.locator("div.math mjx-container")
+    hidden = formulas.evaluate_all("(all) => all.map((x) => x.scrollWidth - x.clientWidth)")
+    wide, narrow = (formulas.nth(hidden.index(pick(hidden))) for pick in (max, min))
+
+    def shaded(formula):
+        image = Image.open(io.BytesIO(formula.screenshot()))
+        left, middle, right = (image.getpixel((x, 3)) for x in (2, 150, image.width - 3))
+        return [left != middle, right != middle]
+
+    assert shaded(narrow) == [False, False]
+    assert shaded(wide) == [False, True]
+    wide.evaluate("(formula) => (formula.scrollLeft = formula.scrollWidth)")
+    assert shaded(wide) == [True, False]

@@ -1,4 +1,4 @@
-"""What this book adds to ``minigrad.doctools.sphinxext``: live examples, and its exercises."""
+"""What this book adds to ``minigrad.doctools.sphinxext``: live examples, exercises and search."""
 
 import zlib
 from pathlib import Path
@@ -8,7 +8,7 @@ from sphinx.application import Sphinx
 from sphinx.config import Config
 
 from minigrad.book.live import cells
-from minigrad.book.sphinxext import chapter_exercises, languages, live_examples
+from minigrad.book.sphinxext import chapter_exercises, languages, live_examples, search_index
 
 _HERE = Path(__file__).parent
 
@@ -23,6 +23,7 @@ def setup(app: Sphinx) -> dict[str, Any]:
     live_examples.setup(app)
     chapter_exercises.setup(app)
     languages.setup(app)
+    search_index.setup(app)
     app.connect("config-inited", _add_scripts)
     # A page holds its cells, so it is read again when the code that makes them changes.
     makers = [*sorted(_HERE.glob("*.py")), Path(cells.__file__)]
