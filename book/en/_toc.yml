@@ -3,6 +3,7 @@ root: index
 parts:
   - chapters:
       - file: start
+      - file: progress
   - caption: Gradients
     chapters:
       - glob: chapters/0[1-5]-*

@@ -3,6 +3,7 @@ root: index
 parts:
   - chapters:
       - file: start
+      - file: progress
   - caption: 梯度
     chapters:
       - glob: chapters/0[1-5]-*

@@ -3,7 +3,8 @@
 Pages take a fraction of the time that their pictures do. So a page is served as soon as it is
 written, and a picture is drawn when a browser asks for it or when its turn comes.
 
-Anyone on this computer can read the pages. Only a request that holds the token reaches a kernel.
+Anyone on this computer can read the pages. Only a request that holds the token reaches a kernel,
+or the reader's saved work.
 """
 
 import contextlib
@@ -22,6 +23,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from minigrad.book import site, sources
+from minigrad.book.live import work
 from minigrad.book.live.kernels import Kernel, Kernels
 from minigrad.doctools.cache import figure_cache
 from minigrad.doctools.parse.blocks import DocError
@@ -137,7 +139,7 @@ class _Handler(http.server.SimpleHTTPRequestHandler):
         return _TYPES.get(Path(path).suffix) or super().guess_type(path)
 
     def do_POST(self) -> None:
-        """/_kernels/start, or /_kernels/NAME/ and then run, interrupt or close."""
+        """/_kernels/start; /_kernels/NAME/ and run, interrupt or close; /_work/load or save."""
         size = self.headers.get("Content-Length", "0")
         if not (size.isdecimal() and len(size) < 10 and int(size) <= CODE_LIMIT):
             return self._answer(413, f"An example can have at most {CODE_LIMIT:,} bytes.")
@@ -160,6 +162,14 @@ class _Handler(http.server.SimpleHTTPRequestHandler):
             case ["", "_kernels", name, "close"]:
                 kernels.close(name)
                 self._answer(200)
+            case ["", "_work", "load"]:
+                self._answer(200, json.dumps(work.load(work.work_dir())))
+            case ["", "_work", "save"]:
+                try:
+                    work.save(work.work_dir(), json.loads(body))
+                    self._answer(200, "{}")
+                except (ValueError, RecursionError, OSError) as error:
+                    self._answer(500 if isinstance(error, OSError) else 400, str(error))
             case _:
                 self._answer(404, "There is no such kernel.")
 

@@ -131,6 +131,11 @@ def reason(verdict: Verdict, language: str) -> str:
     return say(verdict.reason, language, detail) + line
 
 
+def has_full_width_sign(syntax_error: str) -> bool:
+    """Whether Python's message is about a sign that a Chinese keyboard or pasted text brings."""
+    return bool(re.search(r"character .*U\+(FF|30|20|00A0)", syntax_error))
+
+
 def report(exercise: Exercise, verdict: Verdict, language: str, printed: str = "") -> str:
     """Say how an answer did and, if it is wrong, all that may help to mend it."""
     mark = "[ok]" if verdict.passed else "[  ]" if verdict.reason == "unstarted" else "[!!]"
@@ -147,7 +152,7 @@ def report(exercise: Exercise, verdict: Verdict, language: str, printed: str = "
     rows["printed"] = printed.strip("\n")
     if verdict.hint in exercise.hints:
         rows["hint"] = for_terminal(in_language(exercise.hints[verdict.hint], language), language)
-    elif verdict.actual and re.search(r"character .*U\+(FF|30|20|00A0)", verdict.actual.label):
+    elif verdict.actual and has_full_width_sign(verdict.actual.label):
         rows["hint"] = say("full width", language)
     indent = "\n" + " " * (11 if language == "zh" else 14)
     for key, text in rows.items():

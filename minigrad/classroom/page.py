@@ -1,11 +1,12 @@
 """Exercises on a page of the book or in a notebook, where an answer is checked as it is run."""
 
 import secrets
+import textwrap
 from typing import Any
 
 from minigrad.classroom.exercise import BUNDLED_ENCODING, Exercise, bundled_dir, in_language, load
-from minigrad.classroom.marking import Key
-from minigrad.classroom.messages import report, say, without_roles
+from minigrad.classroom.marking import Key, Verdict
+from minigrad.classroom.messages import reason, report, say, without_roles
 from minigrad.classroom.trial import MODULE, attempt
 
 
@@ -15,9 +16,22 @@ def check(name: str, namespace: dict[str, Any], language: str = "en") -> None:
         namespace.get("__name__") == MODULE
     ):  # pasted from the page into a file that is being checked
         return
+    print(report(*_try(name, namespace), language))
+
+
+def mark(name: str, code: str, language: str) -> dict[str, str]:
+    """Try an answer as `minigrad check` would. Give its ``state``, ``reason`` and ``details``."""
+    exercise, verdict = _try(name, code)
+    state = verdict.reason if verdict.reason in ("passed", "unstarted") else "wrong"
+    said = reason(verdict, language)
+    details = report(exercise, verdict, language).split("\n")[said.count("\n") + 2 :]
+    return {"state": state, "reason": said, "details": textwrap.dedent("\n".join(details))}
+
+
+def _try(name: str, answer: str | dict[str, Any]) -> tuple[Exercise, Verdict]:
     exercise = load(bundled_dir() / f"{name}.md", BUNDLED_ENCODING)
     key = Key(exercise, secrets.randbelow(10**6))
-    print(report(exercise, key.mark(attempt(exercise.check, namespace, key.seed)), language))
+    return exercise, key.mark(attempt(exercise.check, answer, key.seed))
 
 
 def chapter_exercises(page: str) -> list[Exercise]:
@@ -27,10 +41,15 @@ def chapter_exercises(page: str) -> list[Exercise]:
     return [load(file, BUNDLED_ENCODING) for file in sorted(files)]
 
 
-def heading(exercise: Exercise, language: str) -> str:
-    """A Markdown heading, such as 'Exercise 1a: One derivative'."""
+def title(exercise: Exercise, language: str) -> str:
+    """Such as 'Exercise 1a: One derivative'."""
     number = exercise.name.partition("-")[0].lstrip("0")
-    return "### " + say("Exercise", language, number, in_language(exercise.title, language))
+    return say("Exercise", language, number, in_language(exercise.title, language))
+
+
+def heading(exercise: Exercise, language: str) -> str:
+    """The title, as a Markdown heading."""
+    return f"### {title(exercise, language)}"
 
 
 def self_checking(exercise: Exercise, language: str) -> str:

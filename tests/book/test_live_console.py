@@ -13,9 +13,10 @@ import pytest
 
 import minigrad as mg
 from minigrad._executor import NO_AWAIT
-from minigrad.book.live import console, kernels
-from minigrad.book.live.cells import Cell, cell_of
+from minigrad.book.live import console, kernels, work
+from minigrad.book.live.cells import Cell, cell_of, slider_faults
 from minigrad.book.server import CODE_LIMIT, BookServer
+from minigrad.classroom.exercise import load_set
 from minigrad.doctools.parse.blocks import Block
 from minigrad.doctools.run.isolation import isolated
 from tests.support.needs import require
@@ -35,7 +36,7 @@ def run(tmp_path, monkeypatch):
         return {kind: "".join(text for k, text in events if k == kind) for kind, _ in events}
 
     with isolated(tmp_path):
-        page = console.Console(lambda *event: events.append(event))
+        page = console.Console(lambda *event: events.append(event), tmp_path)
         yield run
 
 
@@ -46,15 +47,24 @@ def test_a_cell_keeps_code_and_comments_alone():
         "    ...\nZeroDivisionError: division by zero"
     )
     code = "# halve it\ndef f(x):\n    return 1 / x\n\nf(2)\nf(0)"
-    assert cell_of(Block(text, Path(), (1,))) == Cell(code, True, True, needs=("numba",))
+    cell = Cell(code, True, True, needs=("numba",), errors=("ZeroDivisionError",), optional=True)
+    assert cell_of(Block(text, Path(), (1,))) == cell
 
 
 @pytest.mark.parametrize(
-    ("code", "needs"),
-    [("plt.bar(a, b)", 1), ("mg.viz.plot_losses(a)", 1), ("mg.viz.draw(y)", 0)],
+    ("line", "fault"),
+    [
+        ("f(lr=0.5, n=3)  # slider lr: 0.1 to 1 by 0.1", ""),
+        ("bias = -1e-2  # slider bias: -1, 0, 2.5", ""),
+        ("# a slider would do here", ""),
+        ("lr = 0.5  # slider lr: 0.1 to 1", "write '# slider NAME"),
+        ("my_lr = 0.5  # slider lr: 1, 2", "must have lr="),
+        ("lr = other  # slider lr: 1, 2", "must have lr="),
+    ],
 )
-def test_a_plot_needs_matplotlib_unless_it_draws_a_graph(code, needs):
-    assert cell_of(Block(code, Path(), (1,)), is_plot=True).needs == ("matplotlib",) * needs
+def test_a_slider_that_would_not_appear_is_reported(line, fault):
+    said = "".join(slider_faults(f"a = 1\n{line}\n"))
+    assert fault in said and bool(said) == bool(fault)
 
 
 def test_a_session_shows_every_value_and_a_script_only_the_last(run):
@@ -95,6 +105,34 @@ def test_whatever_goes_wrong_is_reported_and_the_page_lives_on(run, code, words,
     assert words in said["error"] and said["end"] == ending and "out" not in said
     assert len(said["error"].encode()) < 2 * console.TEXT_LIMIT
     assert run("kept")["out"] == "7\n"
+
+
+def test_an_error_that_is_not_the_lesson_ends_the_run(run):
+    said = run("1 / 0\n{}[1]\nprint('on')", raises=True, errors=("ZeroDivisionError",))
+    assert "KeyError" in said["error"] and said["end"] == "failed" and "out" not in said
+
+
+def test_only_an_optional_example_is_done_without_for_want_of_a_package(run):
+    assert run("import no_such", optional=True)["end"] == "unable"
+    assert run("import no_such")["end"] == run("1 / 0", optional=True)["end"] == "failed"
+
+
+def test_a_full_width_sign_gets_a_hint_in_the_pages_language(run):
+    assert "全角" in run("max(1，2)", language="zh")["error"]
+
+
+def test_an_answer_gets_a_verdict_with_its_line(run):
+    def verdict(code):
+        said = run(code, alone=True, exercise=exercise.name, language="zh")
+        return json.loads(said["verdict"])
+
+    exercise = load_set()[0]
+    hint, wrong = exercise.wrong[0]
+    assert verdict(exercise.stub)["state"] == "unstarted"
+    assert verdict(exercise.answered(exercise.solution))["state"] == "passed"
+    assert exercise.hints[hint]["zh"] in verdict(exercise.answered(wrong))["details"]
+    assert "第 3 行" in verdict("\n\n1 / 0")["reason"]
+    assert verdict("max(1，2)")["state"] == "wrong" and "全角" in verdict("max(1，2)")["details"]
 
 
 def test_output_has_a_limit_for_each_run(run):
@@ -143,6 +181,8 @@ def test_without_the_token_no_kernel_starts(server, given, monkeypatch):
     monkeypatch.setattr(server.kernels, "start", lambda: pytest.fail("a kernel was started"))
     for path in ("/_kernels/start", f"/_kernels/start?token={server.token}", "/_kernels/a/run"):
         assert ask(server, path, Authorization=given.format(server.token))[0] == 403
+    for path in ("/_work/load", "/_work/save"):
+        assert ask(server, path, Authorization=given.format(server.token))[0] == 403
 
 
 def test_the_server_listens_on_loopback_and_the_browsers_ticket_works_once(server):
@@ -152,6 +192,26 @@ def test_the_server_listens_on_loopback_and_the_browsers_ticket_works_once(serve
     assert ask(server, "/_open/guess", method="GET") == (302, "/")
     assert ask(server, ticket, method="GET") == (302, server.address_of("zh"))
     assert ask(server, ticket, method="GET") == (302, "/")
+
+
+def test_the_later_version_of_saved_work_wins_and_a_bad_one_costs_nothing(
+    server, tmp_path, monkeypatch
+):
+    def save(entry):
+        return ask(server, "/_work/save", json.dumps(entry).encode())[0]
+
+    monkeypatch.setattr(work, "work_dir", lambda: tmp_path / "我的 work")
+    later = {"name": "../answer \ud800", "code": "答案", "time": 5}
+    assert save(later) == save(later | {"code": None, "time": 4}) == 200
+    assert {save(bad) for bad in ([], {}, later | {"time": "6"}, later | {"code": 1})} == {400}
+    assert ask(server, "/_work/save", b"[" * 100_000)[0] == 400
+    (work.work_dir() / "damaged.json").write_bytes(b"\xff{")
+    assert json.loads(ask(server, "/_work/load")[1]) == [later | {"format": 1}]
+
+
+def test_work_that_was_saved_in_format_1_opens():
+    [entry] = work.load(Path(__file__).parent / "work-version-1")
+    assert (entry["name"], entry["code"], entry["verdict"]) == ("answer 01a", "# 答案\n", "wrong")
 
 
 @pytest.mark.parametrize("size", [str(CODE_LIMIT + 1), "-1", "many", "9" * 5000])

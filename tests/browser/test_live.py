@@ -2,18 +2,13 @@
 
 import contextlib
 import os
-import re
 import signal
-import subprocess
-import sys
 import time
 from pathlib import Path
 
 import pytest
 
-from minigrad.book import sources
-from minigrad.classroom.exercise import load_set
-from minigrad.classroom.messages import say
+from tests.support.live import Example, serving
 
 pytestmark = pytest.mark.slow
 BUTTONS = {"en": ["Run", "Edit", "Reset", "Copy"], "zh": ["运行", "编辑", "重置", "复制"]}
@@ -30,54 +25,6 @@ print({MARKUP!r})
 Page()
 Picture()
 raise ValueError({MARKUP!r})"""
-
-
-class Example:
-    """One example, used as a reader uses it."""
-
-    def __init__(self, tab, index, among=".live"):
-        self.box = tab.locator(among).nth(index)
-        self.area, self.output = self.box.locator("textarea"), self.box.locator(".live-output")
-
-    def press(self, name):
-        self.box.locator(f".live-{name}").click()
-
-    def write(self, code):
-        if not self.area.count():
-            self.press("edit")
-        self.area.fill(code)
-
-    def wait(self):
-        self.box.locator(".live-stop").wait_for(state="hidden")
-        return self.output.text_content()
-
-    def wait_to_print(self, text):
-        self.output.get_by_text(text).wait_for()
-
-    def run(self, code=None):
-        if code is not None:
-            self.write(code)
-        self.press("run")
-        return self.wait()
-
-
-@contextlib.contextmanager
-def serving():
-    """`minigrad book` itself, on the Start page alone. Gives the process and its address."""
-    page = sources.book_dir() / "en" / "start.md"
-    command = [sys.executable, "-m", "minigrad", "book", "--no-browser", "--port", "0"]
-    # Tests that were started in the background ignore Ctrl-C, and the child would inherit that.
-    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
-    book = subprocess.Popen([*command, "--page", page], stdout=subprocess.PIPE, text=True)
-    signal.signal(signal.SIGINT, usual)
-    with book:
-        try:
-            found = (
-                re.search(r"(http://127\.0\.0\.1:\d+/)\S+(#token=\S+)", x) for x in book.stdout
-            )
-            yield book, *next(filter(None, found)).groups()
-        finally:
-            book.terminate()
 
 
 def is_running(pid):
@@ -137,18 +84,6 @@ def test_in_the_browser(tab, address, language):
     assert "numba" in picture.output.locator(".live-note").text_content()
 
 
-def test_an_exercise_is_checked_on_its_page(tab, address):
-    exercise = load_set()[0]
-    hint, wrong = exercise.wrong[0]
-    tab.goto(f"{address}zh/chapters/01-tensors.html")
-    stub = Example(tab, 0, among=".live:has(.exercise-stub)")
-    stub.press("edit")
-    given = stub.area.input_value()
-    assert say("unstarted", "zh") in stub.run()
-    assert exercise.hints[hint]["zh"] in stub.run(given.replace(exercise.stub, wrong))
-    assert stub.run(given.replace(exercise.stub, exercise.solution)).startswith("[ok]")
-
-
 @pytest.mark.skipif(os.name == "nt", reason="it watches processes with signals")
 def test_on_a_local_kernel(open_tab):
     with serving() as (book, origin, token):
@@ -168,6 +103,7 @@ def test_on_a_local_kernel(open_tab):
         picture.run("import matplotlib.pyplot as plt\nplt.plot([1, 2])\nplt.show()\nplt.plot([3])")
         assert picture.output.locator("img").count() == 2 and not picture.output.text_content()
         assert picture.run("import numba\nmg.ones([2]).to('sim').sum().item()") == "2.0\n"
+        assert "no keyboard" in picture.run("input()")
         assert "意外退出" in picture.run("os._exit(1)")
 
         # This loop shrugs off an interrupt, so Stop has to end the process.
@@ -181,6 +117,7 @@ def test_on_a_local_kernel(open_tab):
             end()
             wait_until_gone(pid)
             picture.wait()
+        assert "服务器没有响应" in picture.output.text_content()  # and not that memory ran out
         assert book.wait(60) == 0
         assert "服务器没有响应" in first.run()
 
@@ -233,21 +170,25 @@ def test_the_editor_indents_and_lets_the_keyboard_go(tab, address):
     assert type_keys("Tab") == text + "    c" and focused() == "live-run"
 
 
-def test_on_a_phone_a_block_that_needs_matplotlib_says_so_and_keeps_its_picture(open_tab, address):
+def test_on_a_phone_a_block_that_needs_numba_says_what_to_do_and_keeps_its_picture(
+    open_tab, address
+):
     phone = {"viewport": {"width": 360, "height": 700}, "is_mobile": True, "has_touch": True}
     tab = open_tab(address, **phone)
-    tab.goto(address + "zh/chapters/07-optimizers.html")
-    plot = tab.locator(".plot-with-code", has_text="import matplotlib").first
+    tab.goto(address + "zh/chapters/17-numba.html")
+    plot = tab.locator(".plot-with-code", has_text="rational_tanh").first
     plot.locator(".live-run").tap()
-    assert "需要 matplotlib" in plot.locator(".live-note").inner_text()
+    assert "需要 numba" in plot.locator(".live-note").inner_text()
+    assert plot.locator(".live-note a").get_attribute("href") == "../start.html#install"
+    assert plot.locator(".live-run").bounding_box()["height"] >= 44
     assert plot.locator("img.plot").is_visible() and not tab.workers
     plot.locator(".live-edit").tap()
     plot.locator("textarea").fill("x = 1  # " + "wide " * 60)
     assert tab.evaluate("document.documentElement.scrollWidth") <= 360
     with tab.expect_download() as download:
         tab.locator("#notebook-download").tap()
-    assert download.value.suggested_filename == "07-optimizers.ipynb"
-    assert "优化器" in Path(download.value.path()).read_text("utf-8")
+    assert download.value.suggested_filename == "17-numba.ipynb"
+    assert "编译" in Path(download.value.path()).read_text("utf-8")
 
 
 def test_a_site_without_its_runtime_says_so(open_tab, address):

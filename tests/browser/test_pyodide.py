@@ -1,10 +1,11 @@
 """Every example that declares no need gives its recorded output in the browser's Python."""
 
 import functools
+import html
 import json
 import operator
 import re
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import pytest
@@ -14,45 +15,43 @@ from minigrad._executor import NO_AWAIT
 from minigrad.book import sources
 from minigrad.book.live.cells import Cell, cell_of
 from minigrad.classroom.exercise import load_set
-from minigrad.classroom.page import self_checking
 from minigrad.doctools.run.collect import collect, find_files
 from minigrad.doctools.run.compare import matches
 
 pytestmark = pytest.mark.slow
 BOOK = sources.book_dir()
+CHAPTERS = [file.stem for file in sorted(BOOK.glob("en/chapters/*.md"))]
 
 START = "() => window.python ? null : (window.python = new BrowserPython()).start()"
-RUN = """async (cell) => {
-  let text = "";
-  await python.run(cell, (event) => (text += event.text)).catch((fault) => {
-    window.python = null; // the next test starts another
-    text += fault.message;
-  });
-  return text;
+# To start Pyodide again for each page would take minutes, so each goes back to an empty history.
+# A figure is drawn as the page would draw it, and stands in the events as its height.
+RUN = """async (cells) => {
+  const runs = [];
+  for (const request of [{ resume: [] }, ...cells]) {
+    const events = [];
+    await python.run(request, ({ kind, text }) => events.push([kind, text])).catch((fault) => {
+      window.python = null; // the next test starts another
+      throw fault;
+    });
+    for (const event of events) {
+      const [kind, text] = event;
+      if (kind !== "picture" && kind !== "chart") continue;
+      const figure = document.body.appendChild(await liveFigure({ kind, text }, ""));
+      for (const image of [figure, ...figure.querySelectorAll("img")]) await image.decode?.();
+      event.splice(0, 2, "picture", String(Math.round(figure.getBoundingClientRect().height)));
+      figure.remove();
+    }
+    runs.push(events);
+  }
+  return runs.slice(1);
 }"""
-# To start Pyodide again for each page would take minutes, so each gets a console of its own.
-ONE_PAGE = """
-import json
-from minigrad.book.live.console import Console
-runs = []
-console = Console(lambda kind, text: runs[-1].append([kind, text * (kind != "picture")]))
-for request in {!r}:
-    runs.append([])
-    console.run(request)
-print(json.dumps(runs), end="\\n\\n")
-"""
 
 
 @functools.cache
-def plots_of(path):
-    """The names of the blocks that a page draws."""
-    pattern = r"\{plot\}.*\n\s*`+\{code-block\}.*\n\s*:name: *(\S+)"
-    return re.findall(pattern, path.read_text("utf-8")) if path.suffix == ".md" else []
-
-
-def cells_of(session):
-    blocks = (example.block for example in session.examples)
-    return [cell_of(block, is_plot=block.name in plots_of(block.path)) for block in blocks]
+def cells_in(page):
+    """The cells of a built page."""
+    found = re.findall(r'data-cell="([^"]*)"', page.read_text("utf-8"))
+    return [Cell(**json.loads(html.unescape(text))) for text in found]
 
 
 def sessions_of(*paths):
@@ -85,25 +84,21 @@ def python(shared_tab, address):
     """Runs the cells of one page in the browser, and gives the events of each."""
 
     def run(cells):
-        code = ONE_PAGE.format([json.dumps(asdict(cell)) for cell in cells])
         shared_tab.evaluate(START)
-        said = shared_tab.evaluate(RUN, asdict(Cell(code, alone=True, number=0)))
-        assert said.endswith("\n\ndone"), said
-        return json.loads(said.removesuffix("done"))
+        return shared_tab.evaluate(RUN, [asdict(cell) for cell in cells])
 
     shared_tab.goto(address + "en/start.html")
     return run
 
 
-def check_examples(python, sessions):
-    """Return the cells that ran, having checked them."""
+def check_examples(python, pairs):
+    """Run each example's cell, a section that stands alone by itself. Return the events by cell."""
     ran, faults = [], []
-    for session in sessions:
-        pairs = zip(session.examples, cells_of(session), strict=True)
-        pairs = [(example, cell) for example, cell in pairs if not (cell.needs or cell.skipped)]
-        runs = python(cell for _, cell in pairs)
-        for (example, cell), events in zip(pairs, runs, strict=True):
-            ran.append(cell)
+    pairs = [(example, cell) for example, cell in pairs if not (cell.needs or cell.skipped)]
+    for section in {cell.section for _, cell in pairs}:
+        own = [(example, cell) for example, cell in pairs if cell.section == section]
+        for (example, cell), events in zip(own, python(cell for _, cell in own), strict=True):
+            ran.append((cell, events))
             if fault := fault_of(example, events):
                 faults.append(f"{example.place}: {fault}")
     advice = "Make these work on numpy alone, or declare what they need with +REQUIRES:\n"
@@ -111,42 +106,61 @@ def check_examples(python, sessions):
     return ran
 
 
-def chapters(first, last):
-    """Both languages' files. A translation that copies all its code is not run again."""
-    files = sorted(BOOK.glob("*/chapters/*.md"))
-    return [file for file in files if first <= int(file.name[:2]) <= last]
+def chapter_cells(site, name, language="en"):
+    cells = cells_in(site / language / "chapters" / f"{name}.html")
+    return [cell for cell in cells if not cell.exercise]
 
 
-@pytest.mark.parametrize(
-    "number", [int(file.name[:2]) for file in sorted(BOOK.glob("en/chapters/*.md"))]
-)
-def test_a_chapter(python, number):
-    code = "\n".join(
-        cell.code for cell in check_examples(python, sessions_of(*chapters(number, number)))
-    )
-    assert code or number > 16  # the later ones are about numba and MPI
-    if number == 14:  # which trains an LSTM
+@pytest.mark.parametrize("name", CHAPTERS)
+def test_a_chapter_gives_its_outputs_and_redraws_its_figures(python, site, name):
+    page, cells = BOOK / "en" / "chapters" / f"{name}.md", chapter_cells(site, name)
+    [session] = sessions_of(page)
+    ran = check_examples(python, list(zip(session.examples, cells, strict=True)))
+    figures = [events for cell, events in ran if cell.optional]
+    left_behind = 1 if name == "17-numba" else 0  # it plots a compiled function
+    assert len(figures) == page.read_text("utf-8").count("{plot}") - left_behind
+    for events in figures:
+        [height] = [int(text) for kind, text in events if kind == "picture"]
+        assert height > 40
+    if name == "14-characters":  # which trains an LSTM
+        code = "\n".join(cell.code for cell, _ in ran)
         assert "LSTM(" in code and ".step(" in code
+
+
+@pytest.mark.parametrize("name", CHAPTERS)
+def test_a_chapter_in_chinese_runs_as_in_english(site, name):
+    english = [replace(cell, language="zh") for cell in chapter_cells(site, name)]
+    assert chapter_cells(site, name, "zh") == english
+
+
+def test_only_what_needs_a_compiler_or_mpi_stays_behind(site):
+    cells = {name: chapter_cells(site, name) for name in CHAPTERS}
+    assert {need for cell in cells.pop("17-numba") for need in cell.needs} == {"numba"}
+    others = [cell for chapter in cells.values() for cell in chapter]
+    assert {need for cell in others for need in cell.needs} <= {"MPI", "GPU"}
+    free = [cell for cell in others if not (cell.needs or cell.skipped)]
+    assert len(free) >= 0.95 * len(others), f"only {len(free)} of {len(others)}"
 
 
 def test_the_docstrings_and_the_other_pages(python):
     pages = [file for file in sorted(BOOK.glob("[ez][nh]/**/*.md")) if "chapters" not in file.parts]
     sessions = sessions_of(Path(minigrad.__path__[0]), *pages)
-    assert len(check_examples(python, sessions)) > 150
+    pairs = ([(each, cell_of(each.block)) for each in session.examples] for session in sessions)
+    assert sum(len(check_examples(python, each)) for each in pairs) > 150
 
 
-def test_each_exercise_on_numpy_alone_passes_its_solution_and_not_its_stub(python):
+def test_each_exercise_that_needs_no_compiler_passes_its_solution_and_not_its_stub(python):
     exercises = [exercise for exercise in load_set() if not exercise.needs_numba]
     faults = []
     for exercise in exercises:
-        stub = self_checking(exercise, "en")
-        solved = stub.replace(exercise.stub, exercise.answered(exercise.solution))
-        runs = python(Cell(code, alone=True) for code in (stub, solved))
-        before, after = ("".join(text for _, text in events) for events in runs)
-        if not re.search(r"(?m)^\[(  |!!)\]", before) or f"[ok] {exercise.name}" not in after:
-            faults.append(f"{exercise.name}:\n{before}\n{after}")
+        answers = exercise.stub, exercise.answered(exercise.solution)
+        runs = python(Cell(code, alone=True, exercise=exercise.name) for code in answers)
+        before, after = (json.loads(dict(events).get("verdict", "{}")) for events in runs)
+        if before.get("state") not in ("unstarted", "wrong") or after.get("state") != "passed":
+            faults.append(f"{exercise.name}:\n{runs}")
     assert not faults, "\n".join(faults)
-    assert len(exercises) >= 20
+    assert {exercise.chapter for exercise in exercises} >= set(range(1, 22)) - {17}
+    assert any("@cuda.jit" in exercise.solution for exercise in exercises)
 
 
 def test_freeing_a_long_graph_does_not_overflow_the_browsers_stack(python):
@@ -207,9 +221,3 @@ replace_file("a.txt", "床前明月光".encode("utf-8-sig"))
 mg.io.load_text("a.txt"), os.listdir()"""
     [events] = python([Cell(code, alone=True)])
     assert "".join(text for _, text in events) == "('床前明月光', ['a.txt'])\ndone"
-
-
-def test_four_fifths_of_the_first_sixteen_chapters_need_nothing():
-    cells = [cell for session in sessions_of(*chapters(1, 16)) for cell in cells_of(session)]
-    free = [cell for cell in cells if not (cell.needs or cell.skipped)]
-    assert len(free) >= 0.8 * len(cells), f"only {len(free)} of {len(cells)}"

@@ -1,43 +1,65 @@
-"""End each chapter of minigrad's book with its exercises. The chapter itself need say nothing."""
+"""End each chapter of minigrad's book with its exercises, and list them all on one page."""
 
+import itertools
 import zlib
 from pathlib import Path
 
 from sphinx.application import Sphinx
 
 from minigrad.classroom import page
-from minigrad.classroom.exercise import Exercise, bundled_dir, in_language
+from minigrad.classroom.exercise import Exercise, bundled_dir, in_language, load_set
 from minigrad.classroom.messages import say
 from minigrad.doctools.sphinxext.links import is_chinese
 
+ANSWERS = "answers-"  # a class of a stub, which its exercise's name completes
+_BUTTONS = '<div class="live-answers"></div>'  # progress.js fills it
 
-def _markdown(exercise: Exercise, language: str) -> list[str]:
+
+def bundled_files() -> list[Path]:
+    """The file of each exercise."""
+    return sorted(bundled_dir().glob("[0-9]*.md"))
+
+
+def _markdown(exercise: Exercise, language: str, is_live: bool) -> list[str]:
     needs = "# doctest: +REQUIRES(env:numba)\n" if exercise.needs_numba else ""
-    stub = needs + page.self_checking(exercise, language)
+    # A live page checks the answer itself. Elsewhere the reader copies it, with a call that does.
+    stub = needs + (exercise.stub.rstrip() if is_live else page.self_checking(exercise, language))
+    classes = f"exercise-stub runs-alone {ANSWERS}{exercise.name}"
     # Quoted source is shown, but is no example: the solution does not run without its stub.
     solution = f":::{{container}} quoted-source\n```python\n{exercise.solution}```\n:::"
     folded = [*page.hints(exercise, language), (say("Solution", language), solution)]
     return [
-        page.heading(exercise, language),
+        f"(exercise-{exercise.name})=\n{page.heading(exercise, language)}",
         in_language(exercise.text, language),
-        f"```{{code-block}} python\n:class: exercise-stub runs-alone\n\n{stub}\n```",
+        f"```{{code-block}} python\n:class: {classes}\n\n{stub}\n```",
         *(f"::::{{dropdown}} {label}\n\n{body}\n::::" for label, body in folded),
     ]
 
 
+def _overview(language: str) -> list[str]:
+    parts = []
+    for chapter, exercises in itertools.groupby(load_set(), lambda exercise: exercise.chapter):
+        links = (f"- [{page.title(each, language)}](#exercise-{each.name})" for each in exercises)
+        parts += [f"**{{chapter}}`{chapter}`**", "\n".join(links)]
+    return [":::{container} live-overview", *parts, ":::"]
+
+
 def _append(app: Sphinx, docname: str, source: list[str]) -> None:
     folder, _, name = docname.rpartition("/")
-    if folder != "chapters" or Path(app.srcdir).resolve().parent != bundled_dir().parent:
+    if Path(app.srcdir).resolve().parent != bundled_dir().parent:
         return
     language = "zh" if is_chinese(app.config) else "en"
-    if exercises := page.chapter_exercises(name):
-        parts = [part for exercise in exercises for part in _markdown(exercise, language)]
-        source[0] = "\n\n".join([source[0], say("invitation", language), *parts]) + "\n"
+    is_live = bool(app.config.minigrad_live)
+    if docname == "progress":
+        source[0] = "\n\n".join([source[0], _BUTTONS, *_overview(language)]) + "\n"
+    elif folder == "chapters" and (exercises := page.chapter_exercises(name)):
+        parts = [part for each in exercises for part in _markdown(each, language, is_live)]
+        source[0] = "\n\n".join([source[0], say("invitation", language), *parts, _BUTTONS]) + "\n"
 
 
 def setup(app: Sphinx) -> None:
     """The pages are read again when an exercise is added or changed."""
-    files = [*sorted(bundled_dir().glob("*.md")), *sorted(Path(page.__file__).parent.glob("*.py"))]
+    files = [*bundled_files(), *sorted(Path(page.__file__).parent.glob("*.py"))]
     digest = zlib.crc32(b"".join(file.name.encode() + file.read_bytes() for file in files))
     app.add_config_value("minigrad_exercises", digest, "env")
     app.connect("source-read", _append)

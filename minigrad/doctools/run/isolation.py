@@ -1,14 +1,16 @@
 """Put back whatever an example may have changed, so that one process can run hundreds of them."""
 
 import contextlib
+import functools
 import importlib.machinery
 import logging
 import os
 import random
 import sys
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -25,30 +27,58 @@ def isolated(folder: Path, import_from: Sequence[Path] = ()) -> Iterator[None]:
     """
     with contextlib.ExitStack() as undo:
         undo.enter_context(contextlib.chdir(folder))
-        undo.enter_context(warnings.catch_warnings())
-        undo.enter_context(np.printoptions())
-        undo.enter_context(np.errstate())
-        undo.callback(setattr, printing, "options", dict(printing.options))
-        undo.callback(mg.set_device, mg.get_device())
-        undo.callback(mg.set_default_dtype, mg.get_default_dtype())
-        undo.callback(mg.set_grad_enabled, mg.is_grad_enabled())
-        undo.callback(mg.set_backend, mg.get_backend())
-        undo.callback(sys.setrecursionlimit, sys.getrecursionlimit())
-        undo.callback(logging.root.setLevel, logging.root.level)
-        undo.callback(setattr, logging.root, "handlers", list(logging.root.handlers))
-        undo.callback(setattr, sys, "path", list(sys.path))
-        undo.callback(_restore_environment, dict(os.environ))
-        undo.callback(_forget_modules, set(sys.modules), [folder, *import_from])
+        undo.callback(remember_settings([folder, *import_from]))
         undo.callback(_reset_matplotlib)
-        if not _alias.is_installed():
-            undo.callback(_alias.uninstall)
         os.environ["MPLBACKEND"] = "Agg"
         sys.path[:0] = map(str, [folder, *import_from])
-        # A fixed seed would pass an example that sets none, whose output no reader can repeat.
-        random.seed()
-        np.random.seed()
-        mg.seed(random.getrandbits(32))
+        reseed()
         yield
+
+
+def reseed() -> None:
+    """A fixed seed would pass an example that sets none, whose output no reader can repeat."""
+    random.seed()
+    np.random.seed()
+    mg.seed(random.getrandbits(32))
+
+
+def remember_settings(folders: Sequence[Path]) -> Callable[[], None]:
+    """Give a function that puts the settings back as they are now, as often as it is called.
+
+    It also forgets the modules that have since been imported from ``folders``.
+    """
+    steps: list[tuple[Callable[[Any], object], Any]] = [
+        (_restore_alias, _alias.is_installed()),
+        (functools.partial(_forget_modules, folders=folders), set(sys.modules)),
+        (_restore_environment, dict(os.environ)),
+        (lambda path: setattr(sys, "path", list(path)), list(sys.path)),
+        (lambda old: setattr(logging.root, "handlers", list(old)), list(logging.root.handlers)),
+        (logging.root.setLevel, logging.root.level),
+        (sys.setrecursionlimit, sys.getrecursionlimit()),
+        (mg.set_backend, mg.get_backend()),
+        (mg.set_grad_enabled, mg.is_grad_enabled()),
+        (mg.set_default_dtype, mg.get_default_dtype()),
+        (mg.set_device, mg.get_device()),
+        (lambda options: setattr(printing, "options", dict(options)), dict(printing.options)),
+        (lambda errors: np.seterr(**errors), np.geterr()),
+        (lambda options: np.set_printoptions(**options), np.get_printoptions()),
+        (_restore_warnings, (list(warnings.filters), warnings.showwarning)),
+    ]
+
+    def restore() -> None:
+        for setter, value in steps:
+            setter(value)
+
+    return restore
+
+
+def _restore_alias(was_installed: bool) -> None:
+    mg.install_as("paddle") if was_installed else _alias.uninstall()
+
+
+def _restore_warnings(before: tuple[list[Any], Any]) -> None:
+    warnings.resetwarnings()  # which also lets a warning that was given once come again
+    vars(warnings)["filters"][:], warnings.showwarning = before
 
 
 def _restore_environment(before: dict[str, str]) -> None:

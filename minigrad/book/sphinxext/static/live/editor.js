@@ -38,6 +38,12 @@ class LiveEditor {
     this.paint();
   }
 
+  show(code) {
+    if (this.area.value === code) return;
+    this.area.value = code;
+    this.paint();
+  }
+
   focus() {
     this.area.focus({ preventScroll: true });
     this.takesTab = true;

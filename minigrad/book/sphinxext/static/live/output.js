@@ -10,16 +10,41 @@ class LiveOutput {
 
   clear() {
     this.pending = "";
+    this.element.classList.remove("live-expired");
     this.element.replaceChildren();
   }
 
+  // A new run has begun. What is shown stays, faded, until it gives something: under a slider, the
+  // page would otherwise flicker and jump.
+  expire() {
+    this.flush();
+    this.element.classList.add("live-expired");
+    this.element.style.minHeight = `${this.element.offsetHeight}px`;
+  }
+
+  // The run has ended.
+  async settle() {
+    this.renew();
+    this.flush();
+    await this.drawing;
+    await Promise.allSettled([...this.element.querySelectorAll("img")].map((image) => image.decode()));
+    if (!this.element.classList.contains("live-expired")) this.element.style.minHeight = "";
+  }
+
+  renew() {
+    if (this.element.classList.contains("live-expired")) this.clear();
+  }
+
   show({ kind, text }) {
-    if (kind === "cut") {
+    this.renew();
+    if (kind === "verdict") {
+      this.verdict(JSON.parse(text));
+    } else if (kind === "cut") {
       this.note(liveWords.cut);
     } else if (!["out", "err", "error"].includes(kind)) {
       const holder = liveElement("div", { className: "live-figure" });
       this.add(holder);
-      liveFigure({ kind, text }, liveSay(liveWords.picture, this.number)).then(
+      this.drawing = liveFigure({ kind, text }, liveSay(liveWords.picture, this.number)).then(
         (figure) => holder.append(figure),
         (error) => holder.append(liveElement("pre", { className: "live-error" }, error.message)),
       );
@@ -32,11 +57,20 @@ class LiveOutput {
     }
   }
 
+  // It goes above all that the answer printed.
+  verdict({ state, reason, details }) {
+    const sign = { passed: "✓", wrong: "✗", unstarted: "…" }[state];
+    const report = details ? [liveElement("pre", { className: "live-report", tabIndex: 0 }, details)] : [];
+    this.flush();
+    this.element.prepend(liveElement("p", { className: `live-verdict live-${state}` }, `${sign} ${reason}`), ...report);
+  }
+
   note(...parts) {
     this.add(liveElement("p", { className: "live-note" }, ...parts));
   }
 
   add(element) {
+    this.renew();
     this.flush();
     this.element.append(element);
   }

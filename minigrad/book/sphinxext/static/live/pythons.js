@@ -2,6 +2,7 @@
 //
 // start() resolves when Python is ready. run(cell, onEvent) resolves when the cell has ended.
 // interrupt() asks it to end, and says whether it could ask. close() ends Python at once.
+// causeOfDeath() explains a run that gave no ending.
 // Whatever goes wrong is thrown as a LiveFault, whose message is for the reader.
 "use strict";
 
@@ -29,6 +30,11 @@ class KernelPython {
       rest = lines.pop();
       for (const line of lines.filter(Boolean)) onEvent(JSON.parse(line));
     }
+  }
+
+  // Ctrl+C in the terminal ends the server, and the kernel with it.
+  causeOfDeath() {
+    return this.ask(`${this.name}/close`).then(() => new LiveFault(liveSay(liveWords.died)), (fault) => fault);
   }
 
   interrupt() {
@@ -72,6 +78,10 @@ class BrowserPython {
 
   run(cell, onEvent) {
     return this.send({ cell }, onEvent, liveWords.died);
+  }
+
+  causeOfDeath() {
+    return new LiveFault(liveSay(liveWords.died));
   }
 
   // That would take shared memory, which needs headers that few hosts send.

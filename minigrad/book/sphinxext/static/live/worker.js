@@ -39,7 +39,6 @@ async function start({ manifest, address }) {
   for (const wheel of await wheels) pyodide.unpackArchive(wheel, "zip", { extractDir });
   freeWithoutRecursion(pyodide);
   multiplyInBlocks(pyodide);
-  pyodide.pyimport("minigrad_kernels.sim.standin").install();
   const { Console } = pyodide.pyimport("minigrad.book.live.console");
   const console = Console((kind, text) => postMessage({ kind, text }));
   run = (cell) => console.run(JSON.stringify(cell));
