@@ -133,7 +133,7 @@ def _image(mark: Plain) -> list[Plain]:
     rows, columns = values.shape
     low, high = mark["limits"] or _range(values[np.isfinite(values)], mark["scale"])
     for axis, size in enumerate(values.shape):  # each pixel is the mean of its cells
-        starts = np.arange(min(size, MOST_PIXELS)) * size // min(size, MOST_PIXELS)
+        starts = np.linspace(0, size, min(size, MOST_PIXELS), endpoint=False).astype(int)
         counts = np.expand_dims(np.diff(starts, append=size), 1 - axis)
         values = np.add.reduceat(values, starts, axis) / counts
     pixels = colors.shade(values, mark["scale"], low, high)

@@ -67,7 +67,7 @@ def draw(description: Plain, figure: Figure) -> Figure:
     for number, panel in enumerate(panels):
         for mark in panel["marks"]:
             if mark["kind"] == "paragraph" and columns > 1:
-                letters = int(80 * widths[number % columns] / sum(widths))
+                letters = int(60 * widths[number % columns] / sum(widths))
                 mark["lines"] = textwrap.wrap(" ".join(mark["lines"]), max(letters, 1))
     width, height, heights = _size(rows, widths)
     figure.set_size_inches(width, height + 0.3 * bool(description["title"]))

@@ -55,7 +55,7 @@ def test_verdicts_show_everywhere_and_the_download_is_marked(tab, address, open_
     tab.goto(f"{address}en/{CHAPTER}.html")
     assert first.area.input_value() == solved(FIRST)
     assert badges(tab, "h3") == ["✓ Passed", "✗ Not yet right"]
-    assert badges(tab, ".bd-toc-nav") == ["✓", "✗"]
+    assert badges(tab, "nav.page-toc") == ["✓", "✗"]
     own = sum(each.chapter == 1 for each in load_set())
     assert badges(tab, ".bd-sidebar-primary") == [f"1/{len(load_set())}", f"1/{own}"]
     second.write("# changed\n")

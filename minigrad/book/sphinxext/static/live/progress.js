@@ -27,7 +27,7 @@
       for (const link of document.querySelectorAll(`.live-overview a[href$="#exercise-${name}"]`)) {
         badge(link.parentElement, state, `${sign} ${words}`, words);
       }
-      for (const link of section ? document.querySelectorAll(".bd-toc-nav a") : []) {
+      for (const link of section ? document.querySelectorAll("nav.page-toc a") : []) {
         if (document.getElementById(decodeURIComponent(link.hash.slice(1)))?.closest("section") === section) badge(link, state, sign, words);
       }
     }
