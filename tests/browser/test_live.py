@@ -80,7 +80,7 @@ def test_in_the_browser(tab, address, language):
     tab.goto(f"{address}{language}/start.html")
     _, picture = use_the_start_page(tab, language)
     assert picture.run("import sys; sys.platform") == "'emscripten'\n"
-    picture.run("import numba")
+    picture.run("import numba; numba.njit")
     assert "numba" in picture.output.locator(".live-note").text_content()
 
 
@@ -104,7 +104,7 @@ def test_on_a_local_kernel(open_tab):
         assert picture.output.locator("img").count() == 2 and not picture.output.text_content()
         assert picture.run("import numba\nmg.ones([2]).to('sim').sum().item()") == "2.0\n"
         assert "no keyboard" in picture.run("input()")
-        assert "意外退出" in picture.run("os._exit(1)")
+        assert "意外退出" in picture.run("import os; os._exit(1)")
 
         # This loop shrugs off an interrupt, so Stop has to end the process.
         stubborn = "import os, signal\nsignal.signal(2, signal.SIG_IGN)\nprint('pid', os.getpid())"

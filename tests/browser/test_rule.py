@@ -208,3 +208,29 @@ def test_a_figure_that_lacks_a_package_holds_nothing_up(open_tab, address):
         figure.write("import matplotlib.pyplot as plt")
         assert example_with(tab, "def loss").run() == "1630\n575\n"
         assert figure.status == "Cannot run here" and figure.output.locator("a").count() == 1
+
+
+def test_an_output_and_its_figure_follow_a_slider(open_tab, address):
+    with chapter(open_tab, address, "browser", "01-tensors") as tab:
+        example, figure = example_with(tab, "x / 100"), example_with(tab, "heights")
+        slider = example.box.get_by_role("slider", name="lr")
+        assert slider.get_attribute("aria-valuetext") == "0.5"
+        while slider.get_attribute("aria-valuetext") != "0.2":  # faster than Python can follow
+            slider.press("ArrowLeft")
+        assert "lr=0.2)" in example.area.input_value()
+        cells = [cell for cell in cells_on(tab) if not cell["alone"]]
+        assert check_against_a_fresh_run(tab, cells) == 2
+        assert example.wait().startswith("w = 0.821") and figure.status == "Done"
+
+        example.replace("lr=0.2", "lr=0.7")
+        assert slider.get_attribute("aria-valuetext") == "0.7"
+        example.press("reset")
+        assert slider.get_attribute("aria-valuetext") == "0.5"
+
+
+def test_a_section_that_stands_alone_does_not_wait_for_the_training_above_it(open_tab, address):
+    with chapter(open_tab, address, "browser", "14-characters") as tab:
+        training, example = example_with(tab, ".step("), example_with(tab, "# slider tau")
+        training.write("1 / 0")
+        assert example.status == "Recorded"
+        assert example.run() and example.status == "Done"

@@ -1,5 +1,6 @@
 """Exercises show how they stand, and a reader's work is kept wherever the reader goes."""
 
+import csv
 import json
 import subprocess
 import sys
@@ -71,8 +72,8 @@ def test_verdicts_show_everywhere_and_the_download_is_marked(tab, address, open_
         archive.extractall(folder := tmp_path / "class" / "小 李")
     assert "1 of 2 passed" in minigrad("check", folder)
     minigrad("grade", folder.parent, "--csv", tmp_path / "marks.csv")
-    row = (tmp_path / "marks.csv").read_text("utf-8-sig").splitlines()[1]
-    assert row.startswith("小 李,") and "1,0" in row
+    _, row = csv.reader((tmp_path / "marks.csv").read_text("utf-8-sig").splitlines())
+    assert row[:3] == ["小 李", "1", "0"]
 
     elsewhere = open_tab(address)
     elsewhere.goto(f"{address}en/progress.html")

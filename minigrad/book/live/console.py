@@ -26,6 +26,7 @@ from typing import Any
 
 import minigrad_kernels
 from minigrad._executor import NO_KEYBOARD, OWN_FILES, Executor, Mode
+from minigrad._hints import calls
 from minigrad.book.live import pictures
 from minigrad.book.live.cells import Cell
 from minigrad.book.live.snapshots import Timeline
@@ -45,6 +46,7 @@ _KERNELS = Path(minigrad_kernels.__file__).parent
 _OURS = (
     __file__,
     *OWN_FILES,
+    calls.__file__,
     f"{_KERNELS / 'sim'}{os.sep}",
     str(_KERNELS / "cuda" / "launcher.py"),
 )
