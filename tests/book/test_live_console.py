@@ -77,6 +77,13 @@ def test_a_picture_shows_wherever_it_stands(run):
     assert "<svg" in said["picture"] and said["out"] == "1\n"
 
 
+@pytest.mark.parametrize("last", ["", "chart", "Grid([chart, Chart().line([1])])", "print(1)"])
+def test_a_chart_that_is_built_line_by_line_shows_once_and_whole(run, last):
+    code = "from minigrad.viz import Chart, Grid\nchart = Chart()\nchart.line([1, 2])\n"
+    picture = run(code + f"chart.line([2, 1], label='second')\n{last}")["picture"]
+    assert picture.count("<svg") == 1 and "second" in picture
+
+
 def test_an_error_ends_the_run_unless_it_is_the_lesson(run):
     run("def f():\n    return 1 / 0", number=3)
     said = run("print(1)\nf()\nprint(2)", number=4)

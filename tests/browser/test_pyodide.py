@@ -74,7 +74,7 @@ def fault_of(example, events):
     if not example.block.has_prompts:
         return None
     want = without_frames("".join(each.want or "" for each in example.statements))
-    want = re.sub(r"(?m)^<(Picture|Slides) of .*>$", "<Picture>", want)
+    want = re.sub(r"(?m)^<(Picture|Slides|Chart|Grid) of .*>$", "<Picture>", want)
     flags = functools.reduce(operator.or_, (each.options.flags for each in example.statements))
     return None if matches(want, got, flags) else f"expected\n{want}got\n{got}"
 

@@ -222,7 +222,9 @@ def test_an_output_and_its_figure_follow_a_slider(open_tab, address):
         assert check_against_a_fresh_run(tab, cells) == 2
         assert example.wait().startswith("w = 0.821") and figure.status == "Done"
 
-        example.replace("lr=0.2", "lr=0.7")
+        figure.box.get_by_role("slider", name="lr").press("ArrowRight")
+        assert slider.get_attribute("aria-valuetext") == "0.25"
+        example.replace("lr=0.25", "lr=0.7")
         assert slider.get_attribute("aria-valuetext") == "0.7"
         example.press("reset")
         assert slider.get_attribute("aria-valuetext") == "0.5"

@@ -127,7 +127,8 @@ class Console:
         return ending
 
     def _evaluate(self, unit: types.CodeType, executor: Executor) -> None:
-        if pictures.is_picture(value := executor.run(unit)):  # a picture shows wherever it stands
+        value = executor.run(unit)
+        if pictures.is_picture(value) and not pictures.put_off(value):  # wherever it stands
             self._show(value)
 
     def _attempt(self, cell: Cell, step: Callable[[], object], may_raise: bool = False) -> str:

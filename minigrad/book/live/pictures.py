@@ -29,13 +29,21 @@ def is_picture(value: object) -> bool:
     return hasattr(type(value), "_repr_svg_")
 
 
+def put_off(picture: object) -> bool:
+    """Leave a chart open until the run ends, since later lines may add to it. Tell if it is one."""
+    if isinstance(picture, Chart) and picture not in plots.OPEN:
+        plots.OPEN.append(picture)
+    return isinstance(picture, Chart)
+
+
 def event_of(picture: Any) -> Event:
     """Draw a value of which `is_picture` holds. Without matplotlib, the page draws a chart."""
-    if isinstance(picture, (Chart, Grid)) and not has_matplotlib():
+    if isinstance(picture, (Chart, Grid)):
         for chart in picture._charts if isinstance(picture, Grid) else [picture]:
             if chart in plots.OPEN:
                 plots.OPEN.remove(chart)
-        return "chart", description.to_json(picture._describe())
+        if not has_matplotlib():
+            return "chart", description.to_json(picture._describe())
     return "picture", str(picture._repr_svg_())
 
 

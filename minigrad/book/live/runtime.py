@@ -198,15 +198,7 @@ def _certificates(folder: Path) -> str:
 
 def _from_pip(download: Download, draft: Path) -> None:
     """pip knows the user's index, proxy and certificates."""
-    command = [
-        sys.executable,
-        "-P",
-        "-m",
-        "pip",
-        "download",
-        f"{download.package}=={_NUMPY}",
-        "--no-deps",
-    ]
+    command = [sys.executable, "-P", "-m", "pip", "download", f"numpy=={_NUMPY}", "--no-deps"]
     command += ["--only-binary=:all:", f"--python-version={_PYTHON}", f"--platform={_PLATFORM}"]
     command += [f"--timeout={PATIENCE}", "--retries=1", "--no-input", "--disable-pip-version-check"]
     limit = 2 * PATIENCE + download.size / SLOWEST

@@ -13,7 +13,7 @@ class LiveExample {
     this.name = this.cell.exercise ? `answer ${this.cell.exercise}` : `edit ${liveBook.page} ${twins} ${this.code}`;
     this.result = null; // of its last run: the basis, the code and the ending
     this.output = new LiveOutput(this.cell.number);
-    this.sliders = new LiveSliders((code) => this.slide(code));
+    this.sliders = [];
     this.status = liveElement("span", { className: "live-status", role: "status" });
     this.buttons = {};
     for (const name of ["run", "edit", "reset", "undo", "copy", "stop"]) {
@@ -32,7 +32,12 @@ class LiveExample {
     this.hasRecord = Boolean(this.figure || this.recorded.querySelector(".go, .gt"));
     this.element = liveElement("div", { className: "live", role: "group", ariaLabel, tabIndex: -1 });
     this.recorded.replaceWith(this.element);
-    this.element.append(this.recorded, this.bare, this.bar, this.sliders.element, this.output.element);
+    this.element.append(this.recorded, this.bare, this.bar, this.output.element);
+    // A figure follows the sliders of the example before it, and repeats them, to have both in view.
+    const before = liveExamples.at(-1);
+    const isBeside = before?.element.closest("section") === this.element.closest("section");
+    if (this.figure && isBeside && !before.figure) before.addSliders((before.follower = this));
+    this.addSliders(this);
     this.element.addEventListener("keydown", (event) => {
       if (event.key !== "Enter" || !event.shiftKey || event.isComposing) return;
       event.preventDefault();
@@ -125,12 +130,15 @@ class LiveExample {
     this.status.textContent = liveWords.copied;
   }
 
-  // The figure that comes next follows the slider too.
-  slide(code) {
-    this.steadily(this.sliders.element, () => this.change(code));
-    const next = liveExamples[liveExamples.indexOf(this) + 1];
-    this.run();
-    if (!this.figure && next?.figure && next.element.closest("section") === this.element.closest("section")) next.run();
+  addSliders(host) {
+    const sliders = new LiveSliders((code) => {
+      this.steadily(sliders.element, () => this.change(code));
+      this.run();
+      this.follower?.run();
+    });
+    sliders.show(this.code);
+    this.sliders.push(sliders);
+    host.output.element.before(sliders.element);
   }
 
   // The code.
@@ -158,13 +166,13 @@ class LiveExample {
     this.discarded = undefined;
     if (code !== this.cell.code) this.open();
     this.editor?.show(code);
-    this.sliders.show(code);
+    for (const sliders of this.sliders) sliders.show(code);
   }
 
   // Whatever was saved, by this tab or another.
   load() {
     const code = liveWork.get(this.name)?.code ?? this.cell.code;
-    if (code !== this.code || !this.sliders.code) this.take(code);
+    if (code !== this.code) this.take(code);
   }
 
   // A run, as the runner tells it. The old output stays until there is a new one.
