@@ -16,6 +16,8 @@ LEAF = "w = mg.to_tensor([1.0, 2.0], stop_gradient=False)\n"
 # What an example makes, what a later one does to it, and how to look at it.
 RESTORED = {
     "name": ("x = 1", "x = x / 100; y = 2", "x, 'y' in dir()"),
+    "left-over zip": ("p = zip([1, 2], (3, 4, 5)); a = list(p)", "a.pop()", "a, list(p)"),
+    "module": ("from minigrad import tensor as t; a = 1", "a = 2", "a, t.__name__"),
     "deleted": ("x = 1", "del x", "x"),
     "containers": (
         "a = [[1], {2}, {3: 4}, bytearray(1), collections.deque([5], 2)]",
@@ -89,6 +91,9 @@ RESTORED = {
     "source": ("import inspect\ndef f(): return 1", "", "inspect.getsource(f)"),
 }
 RUN_AGAIN = {
+    "zip": ("p = zip([1, 1], (1, 1))", "next(p)", "list(p)"),
+    "map": ("p = map(abs, [1, 2])", "list(p)", "list(p)"),
+    "count": ("import itertools; c = itertools.count()", "next(c)", "next(c)"),
     "generator": ("g = (i for i in range(9))", "next(g)", "next(g)"),
     "iterator": ("i = iter([1, 2])", "next(i)", "next(i)"),
     "cache": ("f = functools.cache(abs)", "f(1)", "f.cache_info()"),

@@ -12,6 +12,7 @@ import fractions
 import functools
 import gc
 import io
+import itertools
 import pathlib
 import random
 import re
@@ -47,7 +48,7 @@ _CONSTANTS = (
 _FROZEN: tuple[type, ...] = (  # they hold other objects, and always the same ones
     *(tuple, frozenset, slice, property, staticmethod, classmethod, functools.partial),
     *(types.MethodType, types.BuiltinMethodType, types.MappingProxyType, BaseException),
-    *(type({}.keys()), type({}.values()), type({}.items())),
+    *(type({}.keys()), type({}.values()), type({}.items()), zip, map, filter),
 )
 
 
@@ -123,7 +124,7 @@ def _parts(thing: Any) -> list[_Part] | None:
     kind: Any = type(thing)
     if issubclass(kind, type):
         return [_CLASS] if _is_the_pages(thing) else None
-    if kind is types.ModuleType:
+    if issubclass(kind, types.ModuleType):
         return [_ATTRIBUTES] if thing.__name__ == "__main__" else None
     if (parts := _parts_of(kind)) is not None:
         return parts
@@ -192,6 +193,11 @@ def _fixed(read: Callable[[Any], list[Any]]) -> _Part:
 def _by_value(read: Callable[[Any], Any], write: Callable[[Any, Any], object]) -> _Part:
     """For a state that is made anew at each reading."""
     return _Part(lambda thing: [_Value(read(thing))], lambda thing, held: write(thing, held[0].it))
+
+
+def _unchanged(read: Callable[[Any], Any]) -> _Part:
+    """For a value that cannot be written back, such as how far an iterator has gone."""
+    return _by_value(read, lambda thing, old: read(thing) == old or _refuse(thing, []))
 
 
 def _fields(fields: list[Any]) -> _Part:
@@ -263,6 +269,7 @@ _CLASS = _Part(
 )
 _NUMBA = _fixed(lambda function: [function.py_func, len(function.overloads)])
 _FUNCTION = [vars(types.FunctionType)[f"__{name}__"] for name in ("defaults", "kwdefaults", "code")]
+_ITERATOR = [_fixed(gc.get_referents), _unchanged(lambda iterator: iterator.__reduce__()[2:])]
 _NATIVE: dict[type, list[_Part]] = {
     object: [],
     types.SimpleNamespace: [],
@@ -276,6 +283,9 @@ _NATIVE: dict[type, list[_Part]] = {
     types.FunctionType: [_fields(_FUNCTION), _fixed(lambda function: [function.__closure__])],
     types.CellType: [_fields([vars(types.CellType)["cell_contents"]])],
     weakref.ref: [_fixed(lambda reference: [weakref.ref.__call__(reference)])],
+    type(iter([])): _ITERATOR,
+    type(iter(())): _ITERATOR,
+    itertools.count: [_unchanged(repr)],
     np.ndarray: [
         _fixed(lambda array: [_base(array)]),
         _by_value(lambda a: (a.shape, a.strides, a.dtype, a.flags.writeable), _write_layout),
