@@ -178,6 +178,15 @@ def test_another_learning_rate_starts_from_the_same_data(open_tab, address):
         assert between.output.text_content() == "False\n" and "True" not in between.box.inner_text()
 
 
+def test_a_net_that_is_trained_again_starts_untrained(open_tab, address):
+    with chapter(open_tab, address, "browser", "06-layers") as tab:
+        example = example_with(tab, "losses = train(net)")
+        example.replace("unseen > 0.96, seen > unseen", "unseen")
+        assert float(example.run()) > 0.96
+        example.replace("train(net)", "train(net, epochs=1, lr=0.0001)")
+        assert float(example.run()) < 0.2
+
+
 def test_a_stopped_loop_is_not_started_again_by_an_example_below(open_tab, address):
     with chapter(open_tab, address, "browser", "01-tensors") as tab:
         loop, below = Example(tab, 1), Example(tab, 2)
