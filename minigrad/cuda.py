@@ -1,21 +1,18 @@
 """Run your own numba.cuda kernels on minigrad's tensors, and see what they do to memory."""
 
 import contextlib
-import importlib
-import importlib.util
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from minigrad import _hints
+from minigrad.viz import Chart, Grid, Slides, phases
+from minigrad.viz.chart import has_matplotlib
 from minigrad_kernels.arrays import Array
 from minigrad_kernels.cuda.launcher import launch
 from minigrad_kernels.sim import profiler
 from minigrad_kernels.sim.memory import KernelError
-
-if TYPE_CHECKING:
-    from minigrad.viz import Slides
 
 __all__ = ["KernelError", "Profile", "launch", "profile"]
 
@@ -117,10 +114,10 @@ class Profile:
         rows = {kind: [_table(count(name)) for name in names] for kind, count in counters.items()}
         most = max(counts.max() for row in rows.values() for counts in row)
         titles = [self._tallies[name].title for name in names]
-        draw = _figure if importlib.util.find_spec("matplotlib") else _grid
+        draw = _figure if has_matplotlib() else _grid
         return draw(self.kernel, titles, rows, most)
 
-    def steps(self, *names: str) -> "Slides":
+    def steps(self, *names: str) -> Slides:
         """Draw the launch one phase at a time. A phase is a block's work between two barriers.
 
         A slide quotes the kernel, shades the lines that touched memory, and marks where each thread
@@ -153,8 +150,7 @@ class Profile:
             <Slides of 2 steps from swap: block 0, phase 0>
         """
         shown = [self._tally(name).name for name in names or self._tallies]
-        slides: Slides = _tool("phases").draw_phases(self._record, shown)
-        return slides
+        return phases.draw_phases(self._record, shown)
 
     def _tally(self, name: str) -> profiler.Tally:
         if name not in self._tallies:
@@ -162,24 +158,19 @@ class Profile:
         return self._tallies[name]
 
 
-def _tool(name: str) -> Any:
-    """Load a part of ``viz`` only to draw, so that all else works without it."""
-    return importlib.import_module(f"minigrad.viz.{name}")
-
-
 def _table(counts: Array) -> Array:
     return counts.reshape(-1, counts.shape[-1] if counts.ndim else 1)
 
 
 def _grid(kernel: str, titles: list[str], rows: dict[str, list[Array]], most: int) -> Any:
-    viz, charts = _tool("chart"), []
+    charts = []
     for kind, row in rows.items():
         for title, table in zip(titles, row, strict=True):
             numbers = ".0f" if max(table.shape) <= _MOST_LABELS else ""
-            chart = viz.Chart(title, xlabel=kind)  # on each, since a phone breaks the rows
+            chart = Chart(title, xlabel=kind)  # on each, since a phone breaks the rows
             key = "" if table is row[-1] else None
             charts.append(chart.image(table, limits=(0, most), numbers=numbers, key=key))
-    return viz.Grid(charts, len(titles), title=kernel)
+    return Grid(charts, len(titles), title=kernel)
 
 
 def _figure(kernel: str, titles: list[str], rows: dict[str, list[Array]], most: int) -> Any:

@@ -17,7 +17,7 @@ LEAF = "w = mg.to_tensor([1.0, 2.0], stop_gradient=False)\n"
 RESTORED = {
     "name": ("x = 1", "x = x / 100; y = 2", "x, 'y' in dir()"),
     "left-over zip": ("p = zip([1, 2], (3, 4, 5)); a = list(p)", "a.pop()", "a, list(p)"),
-    "module": ("from minigrad import tensor as t; a = 1", "a = 2", "a, t.__name__"),
+    "our module": ("from minigrad import tensor as t; a = 1", "a = 2", "a, t.__name__"),
     "deleted": ("x = 1", "del x", "x"),
     "containers": (
         "a = [[1], {2}, {3: 4}, bytearray(1), collections.deque([5], 2)]",

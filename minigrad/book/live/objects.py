@@ -21,7 +21,7 @@ import threading
 import types
 import weakref
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -182,7 +182,7 @@ def _base(array: Any) -> Any:
     return next((base for base in bases if isinstance(base, np.ndarray)), None)
 
 
-def _refuse(thing: Any, held: list[Any]) -> None:
+def _refuse(thing: Any, held: list[Any]) -> NoReturn:
     raise Unsaveable(f"a {type(thing).__name__} has changed for good")
 
 
