@@ -43,6 +43,8 @@ def run(args: argparse.Namespace) -> int:
     from minigrad.doctools.parse.blocks import DocError
 
     package, english, chinese = args.package, args.en, args.zh
+    if package and not (english or chinese):
+        chinese = _folder_of_rst(args.targets)
     if args.encoding and not (english or chinese):
         raise UsageError("--encoding is that of your own pages: add --en DIR or --zh DIR")
     if not (package or english or chinese):
@@ -67,9 +69,33 @@ def run(args: argparse.Namespace) -> int:
     problems = linter.check(selection)
     for problem in problems:
         print(problem)
+    entries = [e for n, r in linter.references.items() if n in selection.pages for e in r.entries]
+    if entries and not linter.checker:
+        print(f"Not compared with the code: {_count(len(entries), 'rst entry')}. Give --package.")
+    elif linter.checker and (opaque := list(dict.fromkeys(linter.checker.opaque))):
+        some = ", ".join(opaque[:3]) + (f" and {len(opaque) - 3} more" if opaque[3:] else "")
+        print(
+            f"Compared only with the page's own signature, as the code shows no single one: {some}"
+        )
     pages, names = _count(len(selection.pages), "page"), _count(len(selection.objects), "name")
+    if not linter.has_house_rules:
+        names = _count(len(entries), "entry")
     print(f"{_count(len(problems), 'problem')} in {pages} and {names}")
     return 1 if problems else 0
+
+
+def _folder_of_rst(targets: list[str]) -> Path | None:
+    """The folder that holds the targets, if they are all rst pages or folders of them."""
+    paths = [Path(target).resolve() for target in targets]
+    folders = [
+        path if path.is_dir() else path.parent
+        for path in paths
+        if (path.suffix == ".rst" and path.is_file())
+        or (any(path.glob("**/*.rst")) and not any(path.glob("**/__init__.py")))
+    ]
+    if not folders or len(folders) < len(paths) or len({each.anchor for each in folders}) > 1:
+        return None
+    return Path(os.path.commonpath(folders))
 
 
 def _load(package: str) -> "Api":
@@ -87,4 +113,4 @@ def _load(package: str) -> "Api":
 
 
 def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
+    return f"{number} {noun if number == 1 else noun.replace('entry', 'entrie') + 's'}"

@@ -19,6 +19,7 @@ class Parameter:
     type: str | None
     default: str | None
     value: object  # of the default
+    keyword_only: bool = False
 
     def has_default(self, text: str) -> bool:
         """Whether ``text`` spells the default: 1e-3 and 0.001 both do, but 1 is not True."""
@@ -72,11 +73,12 @@ def signature(obj: Any, is_method: bool = False) -> Signature:
         default = None
         if each.default is not each.empty:
             default = _spell(each.default, defaults.get(each.name))
-        if each.kind is each.KEYWORD_ONLY and not any(text.startswith("*") for text in shown):
+        keyword_only = each.kind is each.KEYWORD_ONLY
+        if keyword_only and not any(text.startswith("*") for text in shown):
             shown.append("*")
         shown.append(stars + each.name + ("" if default is None else f"={default}"))
         type_ = annotations.get(each.name)
-        parameters.append(Parameter(stars + each.name, type_, default, each.default))
+        parameters.append(Parameter(stars + each.name, type_, default, each.default, keyword_only))
     returns = None if inspect.isclass(obj) else annotations.get("return")
     return Signature(parameters, returns, f"({', '.join(shown)})")
 

@@ -1,5 +1,7 @@
 """Read both books once, and put each page and each public object through the checks."""
 
+import contextlib
+import functools
 import inspect
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,7 +10,8 @@ from pathlib import Path
 
 from minigrad.doctools.api import entries
 from minigrad.doctools.api.names import Api, Public
-from minigrad.doctools.lint import docstrings, stamps, style, translations
+from minigrad.doctools.api.rst_entries import Reference
+from minigrad.doctools.lint import docstrings, references, stamps, style, translations
 from minigrad.doctools.lint.encoding import read_page
 from minigrad.doctools.lint.pages import Landmark, Listing, Page, find_pages, parse_page
 from minigrad.doctools.parse.blocks import Block, Copy, DocError, Place, Problem, shown
@@ -33,6 +36,19 @@ class Edition:
                     if public := api and api.by_name.get(listing.name):
                         self.listings[public].append((page, listing))
 
+    def references(self, encoding: str | None) -> dict[str, Reference]:
+        """The rst pages that have entries. A file that others include is read as part of them."""
+        rst = {
+            name: page for name, page in self.pages.items() if page.path.suffix.lower() == ".rst"
+        }
+        read = {name: Reference(page.path, page.text, encoding) for name, page in rst.items()}
+        parts = {path for each in read.values() for path in each.included}
+        return {
+            name: each
+            for name, each in read.items()
+            if each.entries and rst[name].path not in parts
+        }
+
 
 @dataclass
 class Selection:
@@ -44,7 +60,11 @@ class Selection:
 
 
 class Linter:
-    """The checks on a package and its books. Any of the three may be left out."""
+    """The checks on a package and its books. Any of the three may be left out.
+
+    A project whose entries are all rst directives has house rules of its own, so its docstrings
+    and its wording are left alone.
+    """
 
     def __init__(
         self,
@@ -61,6 +81,10 @@ class Linter:
         pages = self.chinese.pages.values() if self.chinese else []
         has_variable = any(name.endswith(".Variable") for name in (api.by_name if api else []))
         self.style = style.Style(filter(style.is_glossary, pages), has_variable)
+        self.references = self.chinese.references(encoding) if self.chinese else {}
+        self.checker = references.Checker(api.package) if api else None
+        has_listings = any(page.listings for each in self.editions for page in each.pages.values())
+        self.has_house_rules = has_listings or not (api and self.references)
 
     def select(self, targets: Sequence[str] = ()) -> Selection:
         """Select by file, folder or public name; with no target, select everything.
@@ -75,7 +99,12 @@ class Linter:
         chosen: set[Public] = set()
         for target in targets:
             where = Path(target).resolve()
-            if self.api and target in self.api.by_name and not where.exists():
+            homes = [
+                n for n, r in self.references.items() if any(e.name == target for e in r.entries)
+            ]
+            if homes and not where.exists():
+                pages.update(homes)
+            elif self.api and target in self.api.by_name and not where.exists():
                 chosen.add(self.api.by_name[target])
             elif not where.exists():
                 raise DocError(f"{target} is not a file, a folder or a public name")
@@ -92,8 +121,11 @@ class Linter:
     def check(self, selection: Selection) -> list[Problem]:
         """Return every problem, in order of file and line."""
         problems = [p for name in selection.pages for p in self._check_page(name)]
-        problems += [p for public in selection.objects for p in self._check_object(public)]
-        if self.api and selection.is_whole:
+        if self.has_house_rules:
+            problems += [p for public in selection.objects for p in self._check_object(public)]
+        else:
+            problems += self._check_coverage(selection)
+        if self.api and selection.is_whole and self.has_house_rules:
             top = Place(Path(self.api.modules[self.api.package].__file__ or self.api.package), 1)
             problems += [Problem(top, failure) for failure in self.api.failures.values()]
         return sorted(set(problems))
@@ -136,6 +168,8 @@ class Linter:
                 yield Problem(Place(present, 1), message)
             elif page := edition.pages.get(name):
                 yield from self._check_alone(page, edition)
+        if self.checker and name in self.references:
+            yield from self.checker.check(self.references[name])
         pair = [edition.pages[name] for edition in self.editions if name in edition.pages]
         if len(pair) == 2:
             problems: list[Problem] = []
@@ -146,12 +180,12 @@ class Linter:
             yield from self._check_stamp(place, stamps.PAGE, self._page_digest(name), pair[0].path)
 
     def _check_alone(self, page: Page, edition: Edition) -> Iterator[Problem]:
-        if not style.is_glossary(page):
+        if self.has_house_rules and not style.is_glossary(page):
             yield from self.style.check(page.path, page.paragraphs)
         for listing in page.listings:
             if self.api and not self._public(listing):
                 yield Problem(listing.place, self.api.not_public(listing.name))
-        if edition is self.chinese:
+        if edition is self.chinese and self.has_house_rules:
             yield from style.check_bold(page)
             for item in self._examples(page):
                 if isinstance(item, Block) and self.english:
@@ -183,6 +217,30 @@ class Linter:
             advice = f"when the Chinese says the same, run doclint with --stamp {target}"
             yield Problem(place, f"{state}; {advice}")
 
+    @functools.cached_property
+    def _in_rst(self) -> set[Public]:
+        """The public objects that have an rst entry, under any of their names."""
+        assert self.api is not None
+        found = []
+        for entry in (entry for page in self.references.values() for entry in page.entries):
+            with contextlib.suppress(LookupError):
+                found.append(references.resolve(entry.name, self.api.package))
+        identities = {id(getattr(obj, "__func__", getattr(obj, "fget", obj))) for obj in found}
+        return {public for public in self.api.objects if id(public.obj) in identities}
+
+    def _check_coverage(self, selection: Selection) -> Iterator[Problem]:
+        """A folder may hold a few pages of many: it covers a module once it has half its names."""
+        modules = defaultdict(list)
+        for public in selection.objects:
+            if public.kind in ("function", "class") and "._" not in public.name:
+                modules[public.name.rpartition(".")[0]].append(public)
+        for members in modules.values():
+            absent = [public for public in members if public not in self._in_rst]
+            if 2 * len(absent) <= len(members) or not selection.is_whole:
+                for public in absent:
+                    message = f"{public.name} has no Chinese entry; add a py:{public.kind} for it"
+                    yield Problem(Place(*public.place), message)
+
     def _check_object(self, public: Public) -> Iterator[Problem]:
         place = Place(*public.place)
         if public.kind == "constant":
@@ -205,7 +263,7 @@ class Linter:
             listed = edition.listings.get(public, [])
             # In English, a member comes with its class.
             wanted = stands_alone or edition is self.chinese
-            if wanted and not listed:
+            if wanted and not listed and not (edition is self.chinese and public in self._in_rst):
                 how = "an {api} block" if edition is self.chinese else "a line in {docstrings}"
                 yield Problem(place, f"{public.name} has no {edition.language} entry; add {how}")
             for _, extra in listed[wanted:]:
