@@ -388,3 +388,16 @@ def test_types(written, annotation, documented, differs):
 def test_defaults(text, value, differs):
     real = Parameter("x", None, repr(value), value)
     assert any(prose.default_differs(claim.text, real) for claim in prose.claims(text)) == differs
+
+
+def test_a_default_that_is_a_member_is_compared_by_its_name():
+    real = Parameter("op", None, "ReduceOp.SUM", object())
+    assert prose.default_differs("paddle.ReduceOp.MAX", real)
+    assert not prose.default_differs("paddle.ReduceOp.SUM", real)
+    assert not prose.default_differs("Other.MAX", real)
+
+
+def test_a_type_that_the_text_names_is_not_lacking():
+    real = Parameter("axis", "Tensor | int", None, None)
+    assert prose.type_in_conflict("Tensor", real, "Tensor|int")
+    assert not prose.type_in_conflict("Tensor", real, "Tensor|int", text="也可以是 int。")

@@ -207,7 +207,7 @@ def listed(section: Sequence[Row]) -> tuple[list[Written], list[Written]]:
             current = []  # a default from here on may be that of a choice, or of a key
         else:
             for each in current:
-                each.text += " " + row.text
+                each.text += " " + _plain(row.text)
     return outer, nested
 
 

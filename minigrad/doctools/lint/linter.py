@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from minigrad.doctools.api import entries
+from minigrad.doctools.api import entries, lookup
 from minigrad.doctools.api.names import Api, Public
 from minigrad.doctools.api.rst_entries import Reference
 from minigrad.doctools.lint import docstrings, references, stamps, style, translations
@@ -224,7 +224,7 @@ class Linter:
         found = []
         for entry in (entry for page in self.references.values() for entry in page.entries):
             with contextlib.suppress(LookupError):
-                found.append(references.resolve(entry.name, self.api.package))
+                found.append(lookup.resolve(entry.name, self.api.package))
         identities = {id(getattr(obj, "__func__", getattr(obj, "fget", obj))) for obj in found}
         return {public for public in self.api.objects if id(public.obj) in identities}
 

@@ -73,14 +73,19 @@ def kinds(type_: str, classes: Container[str] = ()) -> set[str]:
 
 
 def type_in_conflict(
-    written: str, real: Parameter, documented: str | None, classes: Container[str] = ()
+    written: str,
+    real: Parameter,
+    documented: str | None,
+    classes: Container[str] = (),
+    text: str = "",
 ) -> str | None:
     """What the code says of a type, if ``written`` cannot mean the same.
 
     ``documented`` is the docstring's type, which stands in for an annotation that is missing or
     is an alias. Annotations are often narrower or wider than what works, so one that overlaps
-    the page counts against it only where the docstring does not side with the page.
-    ``classes`` are the package's own, which are told from numbers and the like, but not from each other.
+    the page counts against it only where the docstring does not side with the page. ``classes``
+    are the package's own, which are told from numbers and the like, but not from each other.
+    ``text`` follows the type on the page, and may name more types.
     """
     page, annotation, docstring = (
         kinds(t or "", classes) for t in (written, real.type, documented)
@@ -96,7 +101,8 @@ def type_in_conflict(
         differs = not page & (code | docstring | default)
     else:
         extra = page - _accepted(annotation | docstring | default)
-        lacking = (annotation & docstring) - _accepted(page)
+        mentioned = kinds(",".join(re.findall(r"[A-Za-z]+", text)))
+        lacking = (annotation & docstring) - _accepted(page | mentioned)
         is_apart = not (page & _accepted(code) or code & _accepted(page))
         is_sure = _UNKNOWN not in annotation and "object" not in page | code
         differs = is_apart or (bool(extra or lacking) and is_sure)
@@ -147,6 +153,10 @@ def default_differs(text: str, real: Parameter) -> bool:
         spellings = (real.value.lower(), (real.default or "").lower())
         is_word = re.fullmatch(r"[a-z][a-z\d]*|[A-Z][A-Z\d]*", text)
         return bool(is_word and real.value) and text.lower() not in spellings
+    home, _, member = (real.default or "").rpartition(".")
+    if value is _PROSE and home.isidentifier() and member.isidentifier():  # ReduceOp.SUM
+        written = re.fullmatch(rf"(?:\w+\.)*{home}\.(\w+)", text)
+        return bool(written and written[1].strip("_") != member.strip("_"))  # bool_ is bool
     if value is _PROSE or not is_literal(repr(real.value)):
         return False
     return not _same(value, real.value)

@@ -1,19 +1,16 @@
 """An rst entry's signature and its list of parameters agree with the code."""
 
-import contextlib
 import difflib
-import enum
 import functools
-import importlib
 import inspect
 import re
-import sys
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import Any
 
-from minigrad.doctools.api.rst_entries import Entry, Reference, Written, listed, parse_signature
-from minigrad.doctools.api.signatures import Parameter, signature
+from minigrad.doctools.api import lookup
+from minigrad.doctools.api.rst_entries import Entry, Reference, Written, listed
+from minigrad.doctools.api.signatures import Parameter
 from minigrad.doctools.lint import prose
 from minigrad.doctools.parse.blocks import Place, Problem
 
@@ -23,29 +20,6 @@ _REFERS = re.compile(
     r"(?:参[考见阅看]|详见|版本的|等价|等同)[^。\n]*(?::\w+:`|>`_)|:\w+:`[^。\n]*(?:别名|版本|一致|相同)|弃用|废弃"
 )
 _SIGNATURE, _LIST = "the signature", "参数"
-
-
-def resolve(name: str, package: str) -> Any:
-    """The object of a dotted name, or LookupError. Nothing outside the package is imported."""
-    is_full = name.partition(".")[0] == package.partition(".")[0]
-    top, *parts = (name if is_full else f"{package}.{name}").split(".")
-    obj = importlib.import_module(path := top)
-    for part in parts:
-        try:
-            if inspect.ismodule(obj) and not hasattr(obj, part):
-                obj = importlib.import_module(f"{obj.__name__}.{part}")
-            else:
-                obj = getattr(obj, part)
-        except (Exception, SystemExit) as error:  # importing runs the user's code
-            missing = error.name if isinstance(error, ImportError | AttributeError) else None
-            if not f".{missing}".endswith(f".{part}"):
-                reason = f"{type(error).__name__}: {error}"
-                raise LookupError(f"{path}.{part} cannot be imported: {reason}") from None
-            near = difflib.get_close_matches(part, dir(obj), n=1, cutoff=0.8)
-            hint = f"; did you mean {near[0]}?" if near else ""
-            raise LookupError(f"the code has no {part} in {path}{hint}") from None
-        path += f".{part}"
-    return obj
 
 
 class Checker:
@@ -64,7 +38,7 @@ class Checker:
             if not entry.name or entry.name.rpartition(".")[0] in absent:
                 continue  # it, or its class, has been reported
             try:
-                obj = resolve(entry.name, self.package)
+                obj = lookup.resolve(entry.name, self.package)
             except LookupError as error:
                 absent.append(entry.name)
                 yield Problem(entry.place, f"{entry.name}: {error}")
@@ -78,7 +52,8 @@ class Checker:
                 yield entry.place, f"the page gives it parameters, but it is a {type(obj).__name__}"
             return
         owner, _, short = entry.name.rpartition(".")
-        parameters, receiver = _parameters(resolve(owner or self.package, self.package), short, obj)
+        holder = lookup.resolve(owner or self.package, self.package)
+        parameters, receiver = lookup.call_parameters(holder, short, obj)
         written = entry.signature
         unbound = {"self", "cls", receiver} - {each.name for each in parameters or []}
         if written and written[0].name in unbound:
@@ -86,7 +61,7 @@ class Checker:
         docstring, source = inspect.getdoc(obj) or "", "the code"
         if parameters is None or is_overload:
             names = [each.name for each in written or []]
-            if forms := _docstring_signatures(short, docstring, entry.place):
+            if forms := lookup.docstring_signatures(short, docstring, entry.place):
                 form = max(forms, key=lambda form: _likeness(names, [e.name for e in form]))
                 source = "the code's docstring"
             else:
@@ -103,20 +78,7 @@ class Checker:
 
     @functools.cached_property
     def _classes(self) -> set[str]:
-        """The names of the package's classes that are no kind of number or container."""
-        top = self.package.partition(".")[0]
-        modules = [each for name, each in sys.modules.copy().items() if name.split(".")[0] == top]
-        plain, other = set[str](), set[str]()
-        for module in filter(inspect.ismodule, modules):
-            for name, obj in vars(module).copy().items():
-                is_plain = (
-                    issubclass(type(obj), type)  # isinstance would wake a lazy proxy
-                    and str(getattr(obj, "__module__", "")).split(".")[0] == top
-                    and not issubclass(obj, int | float | str | Iterable | enum.Enum)
-                    and not name.lower().endswith("type")  # a string often stands for a dtype
-                )
-                (plain if is_plain else other).add(name)
-        return plain - other
+        return lookup.plain_classes(self.package)
 
 
 class _Comparison:
@@ -150,10 +112,8 @@ class _Comparison:
                 says = f"{each.name}={each.default}" if each.default else f"{each.name} no default"
                 yield place, f"{_SIGNATURE} gives {says}, but {self._default(real)}"
             if real.keyword_only and not each.keyword_only:
-                message = (
-                    f"takes {each.name} by position, but {self.source} takes it by keyword only"
-                )
-                yield place, f"{_SIGNATURE} {message}"
+                says = f"{_SIGNATURE} takes {each.name} by position"
+                yield place, f"{says}, but {self.source} takes it by keyword only"
             yield from self._type(_SIGNATURE, each, real)
 
     def of_lists(self, entry: Entry) -> Iterator[Fault]:
@@ -184,9 +144,8 @@ class _Comparison:
         names = [each.name for each in written]
         missing = [name for name in self.needed if name not in (*names, *nested)]
         strange = [e for e in written if e.name not in (*self.real, "self", self.receiver)]
-        if (
-            where == _SIGNATURE and not strange and len(self.starred) == 1
-        ):  # two only pass things on
+        # *args and **kwargs together mostly pass things on, and pages rightly leave them out.
+        if where == _SIGNATURE and not strange and len(self.starred) == 1:
             missing += [name for name in self.starred if name.lstrip("*") not in names]
         # A name was changed if it stands just where a missing one should.
         shared = set(names) & set(self.real)
@@ -195,8 +154,9 @@ class _Comparison:
             gap = page_gaps[each.name]
             there = [name for name in missing if code_gaps[name] == gap]
             here = [e for e in strange[strange.index(each) :] if page_gaps[e.name] == gap]
-            near = difflib.get_close_matches(each.name, missing, n=1, cutoff=0.75)
-            if twin := there[:1] if len(there) == len(here) else near:
+            near = difflib.get_close_matches(each.name, missing, cutoff=0.75)
+            twin = there[:1] if len(there) == len(here) else near
+            if len(twin) == 1:
                 missing.remove(twin[0])
                 yield each.place, f"{where} has {each.name} where {self._has(twin)}"
             elif not self.starred:
@@ -222,18 +182,16 @@ class _Comparison:
         """The type and the text that the docstring gives a parameter."""
         pattern = rf"^( *){name} ?(?:\((.+?)\))? ?:(.*(?:\n\1 +.*)*)"
         found = re.search(pattern, self.docstring, re.M)
-        return (
-            (found[2] and re.sub(r",\s*optional", "", found[2]), found[3]) if found else (None, "")
-        )
+        if found is None:
+            return None, ""
+        return found[2] and re.sub(r",\s*optional", "", found[2]), found[3]
 
     def _type(self, where: str, each: Written, real: Parameter) -> Iterator[Fault]:
         documented, _ = self._documented(each.name)
-        if conflict := prose.type_in_conflict(each.type, real, documented, self.classes):
+        if conflict := prose.type_in_conflict(each.type, real, documented, self.classes, each.text):
             type_ = re.sub(r"\s*,\s*可选", "", each.type)
-            yield (
-                each.place,
-                f"{where} gives {each.name} the type {type_}, but {self._has([conflict])}",
-            )
+            says = f"{where} gives {each.name} the type {type_}"
+            yield each.place, f"{says}, but {self._has([conflict])}"
 
     def _stated_default(self, each: Written, real: Parameter) -> Iterator[Fault]:
         text = re.sub(rf"(?a)\b{each.name} ?= ?", "", f"{each.type}) {each.text}")
@@ -247,9 +205,10 @@ class _Comparison:
         elif not all(prose.default_differs(claim.text, real) for claim in claims):
             return
         elif real.value is None:  # the page may be saying what None stands for
-            english = re.findall(r"[-\w.]*\w", self._documented(each.name)[1])
+            meant = re.findall(r"[-\w.]*\w", self._documented(each.name)[1])
+            meant += ["", "[]", "()", "{}"]
             sure = [c for c in claims if (c.is_sentence if "None" in text else c.is_plain)]
-            wrong = [claim.text for claim in sure if claim.text.strip("'\"") not in english]
+            wrong = [claim.text for claim in sure if claim.text.strip("'\"") not in meant]
         else:
             wrong = [claim.text for claim in claims if claim.is_plain]
         if wrong:
@@ -273,40 +232,6 @@ def _gaps(names: Sequence[str], shared: set[str]) -> dict[str, str | None]:
         gaps[name] = last
         last = name if name in shared else last
     return gaps
-
-
-def _parameters(owner: Any, name: str, obj: Any) -> tuple[list[Parameter] | None, str | None]:
-    """What a call takes, or None if the code hides that; and the name of a method's ``self``."""
-    try:
-        inspect.signature(obj)
-    except (TypeError, ValueError):  # compiled
-        return None, None
-    parameters, receiver = signature(obj).parameters, None
-    held = inspect.getattr_static(owner, name, None) if inspect.isclass(owner) else None
-    takes_self = inspect.isroutine(held) and not isinstance(held, staticmethod | classmethod)
-    if takes_self and parameters and not parameters[0].name.startswith("*"):
-        receiver = parameters.pop(0).name
-    if [each.name.count("*") for each in parameters] != [1, 2]:
-        return parameters, receiver
-    # It passes everything on. A decorator without functools.wraps still holds what it wraps.
-    wrapper, name = (obj.__init__, "__init__") if inspect.isclass(obj) else (obj, name)
-    cells = inspect.getclosurevars(wrapper).nonlocals if inspect.isfunction(wrapper) else {}
-    for inner in cells.values():
-        if inspect.isfunction(inner) and inner.__name__ == name and inner is not wrapper:
-            return signature(inner, takes_self or inspect.isclass(obj)).parameters, receiver
-    return None, receiver
-
-
-def _docstring_signatures(name: str, docstring: str, place: Place) -> list[list[Written]]:
-    """A compiled or overloaded function starts its docstring with a signature, and may add more."""
-    forms = []
-    pattern = rf"(?:\A|^\.\. (?:py:)?(?:function|method):: *)(?:\w+\.)*{name}(?=\()"
-    for start in re.finditer(pattern, docstring, re.M):
-        with contextlib.suppress(ValueError):
-            form = parse_signature(" ".join(docstring[start.end() :].split()), place)
-            if not any(re.fullmatch(r"arg\d+|kwargs", each.name) for each in form):  # pybind11's
-                forms.append([each for each in form if each.name != "self"])
-    return forms
 
 
 def _likeness(one: Sequence[str], other: Sequence[str]) -> tuple[int, bool]:
