@@ -253,6 +253,8 @@ FAULTS = [
     (STACK, "stack(books", "stack((books", "py:f", "a bracket is not closed"),
     (STACK, "books, height", "books height", "py:f", "'books height=3' is not a parameter"),
     (STACK, "function:: shelf.stack", "function: shelf.stack", "py:f", "py:function:: name(x)'"),
+    (STACK, ".. py:function:: shelf.stack", ". py:function:: shelf.stack", "py:f", "name(x)'"),
+    (STACK, "py:function:: shelf.stack", "py:func:: shelf.stack", "py:f", "name(x)'"),
     (SHELF, "(width, depth=None)", "(width)", "py:c", "lacks depth, which the code has"),
     (SHELF, "(int|tuple)", "(str)", "**width", "has Union[int, tuple[int]] in its docstring"),
     (SHELF, "为 30", "为 40", "**depth", "the default 40, but the code has depth=None"),

@@ -17,7 +17,7 @@ from minigrad.doctools.parse.blocks import Place, Problem
 INCLUDE_LIMIT = 1000  # files that one page includes, directly or not
 
 _DIRECTIVE = re.compile(r"\.\. +([\w:-]+?) ?::(?:\s+|$)(.*)")
-_MISSPELT = re.compile(r"\.\. *py ?: ?(?:function|class|method)\b")
+_MISSPELT = re.compile(r"\.* *py ?[:：] ?(?:func|class|meth)\w* ?[:： ]")
 _ENTRIES = ("function", "class", "method", "staticmethod", "classmethod", "decorator", "exception")
 _VERBATIM = ("code", "code-block", "sourcecode", "math", "raw", "parsed-literal")
 _UNDERLINE = re.compile(r"""([-=:'"`~^_*+#.])\1{2,}""")
