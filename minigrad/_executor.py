@@ -57,10 +57,10 @@ class Executor:
     """One module, in which pieces of code run one after another. ``show`` gets their values."""
 
     def __init__(self, name: str = "__main__", show: Callable[[Any], object] | None = None) -> None:
-        self._name, self._module = name, types.ModuleType(name)
-        self.namespace = vars(self._module)
+        self._name, self.module = name, types.ModuleType(name)
+        self.namespace = vars(self.module)
         self._show = show or (lambda value: print(repr(value)))
-        self._flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+        self.flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
         self._echoed: object = None
 
     def compile(self, source: str, filename: str, mode: Mode = "script") -> list[types.CodeType]:
@@ -110,21 +110,21 @@ class Executor:
                 undo.callback(sys.modules.update, {self._name: sys.modules[self._name]})
             else:
                 undo.callback(sys.modules.pop, self._name, None)
-            sys.modules[self._name] = self._module
+            sys.modules[self._name] = self.module
             yield
 
     def become_main(self) -> None:
         """Stand as the module of that name for good, as a script does. The streams stay real."""
-        sys.modules[self._name] = self._module
+        sys.modules[self._name] = self.module
 
     def _unit(self, tree: Any, filename: str, kind: str) -> types.CodeType:
-        unit: types.CodeType = compile(tree, filename, kind, self._flags, dont_inherit=True)
+        unit: types.CodeType = compile(tree, filename, kind, self.flags, dont_inherit=True)
         if unit.co_flags & inspect.CO_COROUTINE and _loop_is_running():
             try:  # without the flag, the compiler finds the line
                 compile(tree, filename, kind, dont_inherit=True)
             except SyntaxError as error:
                 raise SyntaxError(NO_AWAIT, (filename, error.lineno, None, None)) from None
-        self._flags |= unit.co_flags & _LAZY_ANNOTATIONS  # it holds from here on, as at the prompt
+        self.flags |= unit.co_flags & _LAZY_ANNOTATIONS  # it holds from here on, as at the prompt
         return unit
 
     def _echo(self, value: object) -> None:

@@ -145,24 +145,41 @@ class Worker:
 
 def serve(codec: Codec, answer: Callable[[Any], Iterable[object]]) -> NoReturn:
     """In the child: send all that ``answer`` yields for each request, until the parent is gone."""
-    # Keep the pipes private, so that nothing that the code reads or prints can disturb them.
-    pipe, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
+    pipe, replies = private_pipes()
     requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
 
     def listen() -> None:  # in a thread of its own, this ends even an endless loop
         try:
             _forward(pipe, codec, requests)
-            _kill(_offspring(psutil.Process()))
         finally:
-            os._exit(0)
+            end_with_offspring()
 
     threading.Thread(target=listen, daemon=True).start()
     while True:
         for message in answer(requests.get()):
             replies.write(codec.dumps(message))
             replies.flush()
+
+
+def private_pipes() -> tuple[IO[bytes], IO[bytes]]:
+    """Take stdin and stdout away, so that nothing that the code reads or prints disturbs them."""
+    pipes = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    return pipes
+
+
+def kill_offspring() -> None:
+    """Stop the processes that this one started."""
+    _kill(_offspring(psutil.Process()))
+
+
+def end_with_offspring() -> NoReturn:
+    """End this process at once, and those that it started."""
+    try:
+        kill_offspring()
+    finally:
+        os._exit(0)
 
 
 def _forward(pipe: IO[bytes], codec: Codec, messages: queue.SimpleQueue[Any]) -> None:

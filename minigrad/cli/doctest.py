@@ -17,6 +17,7 @@ from minigrad.cli._common import (
 
 if TYPE_CHECKING:
     from minigrad.doctools.parse.blocks import Problem
+    from minigrad.doctools.parse.directives import Dialect
     from minigrad.doctools.run.pool import Pool, Result
 
 
@@ -30,8 +31,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-j", "--jobs", type=int, default=min(os.cpu_count() or 1, 8), metavar="N", help=about)
     about = "time limit for one statement, or one block with no prompts (default: 60)"
     add("--timeout", type=float, default=60.0, metavar="SECONDS", help=about)
-    add("--rtol", type=float, default=1e-5, help="relative tolerance for floats (default: 1e-5)")
-    add("--atol", type=float, default=0.0, help="absolute tolerance for floats (default: 0)")
+    about = "follow that tool's rules (default: as in pyproject.toml, or else strict)"
+    add("--dialect", choices=["strict", "paddle", "sphinx", "numpy"], help=about)
+    add("--rtol", type=float, help="relative tolerance for floats (default: 1e-5; numpy: 0.01)")
+    add("--atol", type=float, help="absolute tolerance for floats (default: 0; numpy: 1e-8)")
     add("--junit", type=Path, metavar="FILE", help="also write the results as JUnit XML")
     about = "leave out the files and folders that match, such as 'drafts' or '*-blank.ipynb'"
     add("--exclude", action="append", default=[], metavar="PATTERN", help=about)
@@ -47,7 +50,7 @@ def run(args: argparse.Namespace) -> int:
     from minigrad.doctools.parse.blocks import Place, Problem, shown
     from minigrad.doctools.run import reporters
     from minigrad.doctools.run.collect import find_files
-    from minigrad.doctools.run.compare import Tolerance
+    from minigrad.doctools.run.dialects import tolerance_of
     from minigrad.doctools.run.pool import Pool, Settings
     from minigrad.doctools.run.update import update
 
@@ -55,9 +58,14 @@ def run(args: argparse.Namespace) -> int:
     paths = args.paths or sources.documented_paths()
     files = find_files(paths, args.exclude)
     workdir = args.workdir and args.workdir.resolve()
-    settings = Settings(args.jobs, args.timeout, Tolerance(args.rtol, args.atol), workdir)
+    try:
+        dialect = args.dialect or _configured_dialect(args.paths)
+        tolerance = tolerance_of(dialect, args.rtol, args.atol)
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+    settings = Settings(args.jobs, args.timeout, tolerance, workdir)
     with telling_guesses(), Pool(settings) as pool:
-        results, problems = _check(files, args.encoding, pool)
+        results, problems = _check(files, args.encoding, dialect, pool)
         if args.update:
             counts, refusals = update(results, args.encoding)
             for path, count in counts.items():
@@ -65,7 +73,7 @@ def run(args: argparse.Namespace) -> int:
             for refusal in refusals:
                 print(refusal)
             if counts:  # an output that changes on every run must still fail
-                results, problems = _check(files, args.encoding, pool)
+                results, problems = _check(files, args.encoding, dialect, pool)
     if not results and not problems:
         message = "no examples were found; write one in a ```pycon block or in a docstring"
         problems = [Problem(Place(path.resolve(), 1), message) for path in paths]
@@ -80,16 +88,28 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _check(
-    files: list[Path], encoding: str | None, pool: "Pool"
+    files: list[Path], encoding: str | None, dialect: "Dialect", pool: "Pool"
 ) -> tuple[list["Result"], list["Problem"]]:
     from tqdm import tqdm
 
     from minigrad.doctools.run.collect import collect
 
-    sessions, problems = collect(files, encoding)
+    sessions, problems = collect(files, encoding, dialect)
     total = sum(len(session.examples) for session in sessions)
     bar = tqdm(pool.run(sessions), total=total, unit="example", leave=False, disable=None)
     return list(bar), problems
+
+
+def _configured_dialect(paths: list[Path]) -> "Dialect":
+    from minigrad.doctools.run.dialects import configured_dialect
+
+    dialects = {configured_dialect(path) for path in paths} or {"strict"}
+    if len(dialects) > 1:
+        names = " and ".join(sorted(dialects))
+        raise UsageError(
+            f"these paths' projects ask for {names}; check them apart, or pass --dialect"
+        )
+    return dialects.pop()
 
 
 def _check_arguments(args: argparse.Namespace) -> None:
@@ -99,7 +119,7 @@ def _check_arguments(args: argparse.Namespace) -> None:
         if not 0 < getattr(args, name) < math.inf:
             raise UsageError(f"--{name} must be a number above 0, not {getattr(args, name):g}")
     for name in ("rtol", "atol"):
-        if not 0 <= getattr(args, name) < math.inf:
+        if not 0 <= (getattr(args, name) or 0) < math.inf:
             raise UsageError(f"--{name} must be a number, 0 or more, not {getattr(args, name):g}")
     if args.encoding and not args.paths:
         raise UsageError("--encoding is that of your own files: give their paths")

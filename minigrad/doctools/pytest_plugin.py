@@ -11,11 +11,12 @@ import pytest
 
 from minigrad._files import checked_encoding
 from minigrad.doctools.parse.blocks import Place, Problem
+from minigrad.doctools.parse.directives import DIALECTS
 from minigrad.doctools.parse.document import SUFFIXES
 from minigrad.doctools.run.collect import Collector, Session
-from minigrad.doctools.run.compare import Tolerance
+from minigrad.doctools.run.dialects import configured_dialect, tolerance_of
 from minigrad.doctools.run.pool import Pool, Result, Settings
-from minigrad.doctools.run.reporters import describe
+from minigrad.doctools.run.reporters import describe, hint, passes_under
 
 _COLLECTOR = pytest.StashKey[Collector]()
 _POOL = pytest.StashKey[Pool]()
@@ -23,12 +24,13 @@ _RESULTS = pytest.StashKey[dict[int, list[Result]]]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    """Offer the command's limits and its encoding as options."""
+    """Offer the command's limits, dialect and encoding as options."""
     group = parser.getgroup("minigrad doctest")
-    defaults = {"rtol": Tolerance.rtol, "atol": Tolerance.atol, "timeout": Settings.timeout}
-    for name, default in defaults.items():
-        about = f"as --{name} of minigrad doctest (default: {default:g})"
+    for name, default in {"rtol": None, "atol": None, "timeout": Settings.timeout}.items():
+        about = f"as --{name} of minigrad doctest"
         group.addoption(f"--minigrad-{name}", type=float, default=default, help=about)
+    about = "as --dialect of minigrad doctest (default: as in pyproject.toml, or else strict)"
+    group.addoption("--minigrad-dialect", choices=DIALECTS, help=about)
     about = "as --encoding of minigrad doctest (default: detect it)"
     group.addoption("--minigrad-encoding", metavar="NAME", help=about)
 
@@ -40,9 +42,13 @@ def pytest_configure(config: pytest.Config) -> None:
             checked_encoding(encoding)
         except ValueError as error:
             raise pytest.UsageError(f"--minigrad-encoding: {error}") from None
-    tolerance = Tolerance(config.option.minigrad_rtol, config.option.minigrad_atol)
+    try:
+        dialect = config.option.minigrad_dialect or configured_dialect(config.rootpath)
+        tolerance = tolerance_of(dialect, config.option.minigrad_rtol, config.option.minigrad_atol)
+    except ValueError as error:
+        raise pytest.UsageError(str(error)) from None
     pool = Pool(Settings(timeout=config.option.minigrad_timeout, tolerance=tolerance))
-    config.stash[_COLLECTOR] = Collector(encoding=encoding)
+    config.stash[_COLLECTOR] = Collector(encoding=encoding, dialect=dialect)
     config.stash[_POOL], config.stash[_RESULTS] = pool, {}
     config.add_cleanup(pool.close)
 
@@ -52,6 +58,14 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
     if file_path.suffix.lower() in SUFFIXES:
         return DocumentFile.from_parent(parent, path=file_path)
     return None
+
+
+def pytest_terminal_summary(terminalreporter: Any) -> None:
+    """Say once if another dialect would pass some of the failures."""
+    reports = terminalreporter.stats.get("failed", [])
+    dialects = [dict(each.user_properties).get("passes_under", "").split() for each in reports]
+    if text := hint(dialects, "--minigrad-dialect"):
+        terminalreporter.write_line(text)
 
 
 class DocumentFile(pytest.File):
@@ -83,6 +97,8 @@ class DocumentItem(pytest.Item):
         if id(session) not in results:
             results[id(session)] = list(self.config.stash[_POOL].run([session]))
         result = results[id(session)][index]
+        if dialects := passes_under(result):
+            self.user_properties.append(("passes_under", " ".join(dialects)))
         if result.failed:
             pytest.fail(describe(result), pytrace=False)
         if result.skipped:

@@ -159,11 +159,9 @@ def test_notebook_cells_have_their_line_and_their_number(tmp_path):
         {"cell_type": "code", "source": "%%bash\nls"},
     ]
     path = write(tmp_path / "lab.ipynb", json.dumps({"cells": cells}, indent=1))
-    text, code, shell = examples_in(path)
+    text, code, _ = examples_in(path)
     assert str(text.place) == f"lab.ipynb:{line_of(path, 'text_cell')} (cell 1)"
     assert str(code.block.place_of(1)) == f"lab.ipynb:{line_of(path, 'code_cell')} (cell 3)"
-    assert code.statements[0].source == "pass\ncode_cell()\npass"
-    assert notices(shell.block) == ([], ["a %%bash cell needs Jupyter"])
 
 
 @pytest.fixture

@@ -226,12 +226,13 @@ def test_a_notebook_runs_with_its_tags(run, tmp_path):
     assert text.startswith(f"lab.ipynb:{line_of(path, 'missing')} (cell 4): it raised AttributeE")
 
 
-def test_ten_times_the_pages_is_ten_times_the_work_in_the_same_process(pool, tmp_path):
+def test_ten_times_the_pages_is_ten_times_the_work_in_the_same_worker(pool, tmp_path):
     def calls_for(count):
         """Count the function calls that read, resolve and report, and the workers that ran."""
         folder, calls = tmp_path / str(count), 0
         for n in range(count):
-            own = f"```{{code-block}} pycon\n:name: own\n~~> import os; os.getpid() + 0 * {n}\n```"
+            code = f"~~> import numpy; id(numpy) + 0 * {n} * {count}"
+            own = f"```{{code-block}} pycon\n:name: own\n{code}\n```"
             write(folder / f"{n}.md", f"{own}\n\nCOPY-FROM: {(n + 1) % count}.md:own")
 
         def count_call(*_):

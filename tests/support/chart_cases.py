@@ -6,7 +6,7 @@ import minigrad as mg
 from minigrad.viz import Chart, Grid
 
 NAN, INF = np.nan, np.inf
-MARKUP = '<img src=x onerror=hacked=1><script>'
+MARKUP = "<img src=x onerror=hacked=1><script>"
 
 
 def every_mark():

@@ -15,8 +15,11 @@ class Place:
     path: Path
     line: int
     cell: int = 0
+    owner: str = ""  # of a docstring that is built at import: the line is then one of that text
 
     def __str__(self) -> str:
+        if self.owner:
+            return f"the docstring of {self.owner}, line {self.line}"
         return f"{shown(self.path)}:{self.line}" + (f" (cell {self.cell})" if self.cell else "")
 
 
@@ -26,6 +29,7 @@ class Problem:
 
     place: Place
     message: str
+    stray: "Block | None" = field(default=None, compare=False)  # prompts that are in no example
 
     def __str__(self) -> str:
         return f"{self.place}: {self.message}"
@@ -40,6 +44,17 @@ class DocError(Exception):
 
 
 @dataclass(frozen=True)
+class Markup:
+    """What is asked of a block from outside its code."""
+
+    groups: tuple[str, ...] = ("default",)  # each is a namespace, and "*" stands for them all
+    directives: str = ""  # such as "+ELLIPSIS, +SKIP"
+    skip: str | None = None
+    skip_if: tuple[str, ...] = ()
+    needs: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Block:
     """One example: its text without indentation, and the true line of each line of that text."""
 
@@ -50,6 +65,12 @@ class Block:
     cell: int = 0
     is_cell: bool = False  # a notebook's code cell, which may hold magics
     tags: tuple[str, ...] = ()
+    # "code" for a fence or a code-block; "bare" or "literal" for prompts in reStructuredText;
+    # "stray" for prompts in no example; or the name of one of sphinx.ext.doctest's directives.
+    kind: str = "code"
+    markup: Markup = Markup()
+    output: "Block | None" = None  # a testcode's testoutput
+    owner: str = ""  # as in Place
 
     @property
     def place(self) -> Place:
@@ -58,7 +79,7 @@ class Block:
 
     def place_of(self, index: int) -> Place:
         """Where line ``index`` of the text, counted from 0, is written."""
-        return Place(self.path, self.lines[min(index, len(self.lines) - 1)], self.cell)
+        return Place(self.path, self.lines[min(index, len(self.lines) - 1)], self.cell, self.owner)
 
     @property
     def has_prompts(self) -> bool:
@@ -83,6 +104,12 @@ class Scope:
     owner: str  # a docstring's dotted name within its module; "" for a page or the module itself
     items: list[Block | Copy] = field(default_factory=list)
     docstring: str | None = None
+    examples_from: int | None = None  # the line of a docstring's "Examples:"
+
+    def lists(self, item: Block | Copy) -> bool:
+        """Whether an item stands under "Examples:"."""
+        line = item.lines[-1] if isinstance(item, Block) else item.place.line
+        return self.examples_from is not None and line >= self.examples_from
 
 
 @dataclass
@@ -92,6 +119,7 @@ class Document:
     path: Path
     scopes: list[Scope] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
+    unread: list[Problem] = field(default_factory=list)  # markup that we know of and do not obey
 
 
 def starts_with_prompt(lines: Iterable[str]) -> bool:

@@ -7,17 +7,19 @@ import inspect
 import io
 import re
 import sys
+import time
 import tokenize
 from pathlib import Path
 
 from minigrad.doctools.parse.blocks import Block, Copy, DocError, Document, Scope, shown, suggestion
 from minigrad.doctools.parse.document import SUFFIXES, read_document
-from minigrad.doctools.parse.finder import Finder, Line, parse_copy
+from minigrad.doctools.parse.finder import Finder, numbered, parse_copy
 from minigrad.doctools.parse.python import read_docstring
 
 __all__ = ["Resolver", "parse_copy"]
 
 _PAGES = tuple(suffix for suffix in SUFFIXES if suffix != ".py")
+_STARTED = time.time()
 
 
 class Resolver:
@@ -91,22 +93,30 @@ class Resolver:
             for scope in self.module(path).scopes:
                 if scope.docstring == text:
                     return scope
-        # The file has changed since it was imported, as it does under --update.
         owner = getattr(homes[0] or found, "__qualname__", "" if inspect.ismodule(found) else None)
-        for scope in self.module(paths[0]).scopes if paths else []:
-            if scope.owner == owner and scope.items:
-                return scope
-        # The docstring was put together at import time, so it has no lines of its own.
-        lines = [Line(1, line) for line in text.split("\n")]
-        return read_docstring(Finder(paths[0] if paths else Path(name)), lines, name)
+        scopes = self.module(paths[0]).scopes if paths else []
+        written = next((each for each in scopes if each.owner == owner and each.items), None)
+        if written and paths[0].stat().st_mtime > _STARTED:  # rewritten, as it is by --update
+            return written
+        # The docstring was put together at import time, so its examples may be in no file.
+        finder = Finder(paths[0] if paths else Path(name), owner=name)
+        built = read_docstring(finder, numbered(text), name)
+        return written if written and _texts(written) == _texts(built) else built
+
+
+def _texts(scope: Scope) -> list[str]:
+    return [item.text if isinstance(item, Block) else item.target for item in scope.items]
 
 
 def _pick(scope: Scope, source: str, label: str | None) -> Block | Copy:
+    """Choose as Paddle does: by label, by number, or else the first block under "Examples:"."""
     if label is None:
         if not scope.items:
             raise DocError(f"the docstring of {source} has no example to copy")
-        return scope.items[0]
+        return next((item for item in scope.items if scope.lists(item)), scope.items[0])
     named = [item for item in scope.items if item.name == label]
+    if not named and scope.docstring and label.isdecimal() and 0 < int(label) <= len(scope.items):
+        return scope.items[int(label) - 1]
     if not named:
         labels = [item.name for item in scope.items if item.name]
         known = f"its labels are {', '.join(labels)}" if labels else "no block there has a :name:"

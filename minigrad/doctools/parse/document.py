@@ -43,7 +43,8 @@ def parse_document(text: str, path: Path) -> Document:
 
 
 def _read_page(document: Document, text: str, is_rst: bool) -> None:
-    finder, lines = Finder(document.path, problems=document.problems), numbered(text)
+    finder = Finder(document.path, problems=document.problems, unread=document.unread)
+    lines = numbered(text)
     if is_rst:
         read_rst(finder, lines)
         finder.check_prompts(lines, "put it under '.. code-block:: pycon'")

@@ -1,17 +1,28 @@
 """What all formats share: which blocks are examples, and which lines are COPY-FROM lines."""
 
 import difflib
+import itertools
 import re
 import textwrap
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from minigrad.doctools.parse.blocks import Block, Copy, DocError, Place, Problem, starts_with_prompt
+from minigrad.doctools.parse.blocks import (
+    Block,
+    Copy,
+    DocError,
+    Markup,
+    Place,
+    Problem,
+    starts_with_prompt,
+)
+from minigrad.doctools.parse.markers import Markers, sphinx_markup
 
 CODE_DIRECTIVES = {"code-block", "code", "sourcecode", "code-cell"}
-PYTHON_DIRECTIVES = {"doctest", "testcode", "testsetup", "testcleanup"}
+PYTHON_DIRECTIVES = {"doctest", "testcode", "testoutput", "testsetup", "testcleanup"}
+OTHER_RUNNERS = {"ipython", "jupyter-execute", "exec_code", "runblock"}  # Sphinx extensions
 PYTHON = {"pycon", "pycon3", "python-console", "python-repl", "doctest"}
 PYTHON |= {"python", "python3", "py", "py3", "ipython", "ipython3"}
 MARKUP = {"markdown", "md", "myst", "rst", "rest", "restructuredtext"}
@@ -80,10 +91,13 @@ class Finder:
     items: list[Block | Copy] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     claimed: set[int] = field(default_factory=set)  # lines whose prompts are accounted for
+    unread: list[Problem] = field(default_factory=list)
+    markers: Markers = field(default_factory=Markers)
+    owner: str = ""  # as in Place
 
     def place(self, line: int) -> Place:
         """Return the place of a line of this file."""
-        return Place(self.path, line, self.cell)
+        return Place(self.path, line, self.cell, self.owner)
 
     def code(
         self,
@@ -91,6 +105,8 @@ class Finder:
         language: str = "",
         options: Mapping[str, str] | None = None,
         is_cell: bool = False,
+        kind: str = "code",
+        markup: Markup | None = None,
     ) -> None:
         """Take a block of code if it is Python, or has no language and starts with a prompt."""
         lines, language, options = dedented(body), language.lower(), options or {}
@@ -102,21 +118,45 @@ class Finder:
             self.paragraph(lines, name)
         elif lines and (language in PYTHON or (not language and starts_with_prompt(texts))):
             tags = tuple(re.findall(r"[\w-]+", options.get("tags", "")))
-            text = "\n".join(texts)
-            self.items.append(Block(text, self.path, numbers, name, self.cell, is_cell, tags))
+            markup = self.markers.take(markup or Markup())
+            block = self._block(lines, kind, markup)
+            self.items.append(replace(block, name=name, is_cell=is_cell, tags=tags))
             self.claimed.update(numbers)
         elif len(lines) == 1 and _COPY.fullmatch(texts[0]):
             message = "COPY-FROM would not be expanded here; unindent it, outside any code block"
             self.problems.append(Problem(self.place(numbers[0]), message))
+        self.markers.next = None  # it was meant for this block, in whatever language
 
     def directive(
-        self, kind: str, argument: str, options: Mapping[str, str], body: Sequence[Line]
+        self, line: int, kind: str, argument: str, options: Mapping[str, str], body: Sequence[Line]
     ) -> None:
-        """Take the body of one of the directives that hold code."""
-        language = argument.split()[0] if argument.strip() else ""
-        if kind in PYTHON_DIRECTIVES or (kind == "code-cell" and not language):
-            language = "python"
-        self.code(body, language, options, is_cell=kind == "code-cell")
+        """Take the body of one of the directives that hold code, which opens at ``line``."""
+        if kind in CODE_DIRECTIVES:
+            language = argument.split()[0] if argument.strip() else ""
+            is_cell = kind == "code-cell"
+            self.code(body, language or ("python" if is_cell else ""), options, is_cell)
+            return
+        self.claimed.update(number for number, _ in body)
+        try:
+            markup = sphinx_markup(argument, options)
+            if kind == "testoutput":
+                self._attach(self._block(dedented(body) or [Line(line, "")], kind, markup))
+            else:
+                self.code(body, "python", options, kind=kind, markup=markup)
+        except DocError as error:
+            self.problems.append(Problem(self.place(line), str(error)))
+
+    def comment(self, line: int, text: str) -> None:
+        """Take a comment if it is another runner's marker."""
+        try:
+            if name := self.markers.read(text):
+                self.unsupported(line, f"the marker {name}")
+        except DocError as error:
+            self.problems.append(Problem(self.place(line), str(error)))
+
+    def unsupported(self, line: int, what: str) -> None:
+        """Note markup that another runner would act on."""
+        self.unread.append(Problem(self.place(line), f"{what} is not supported"))
 
     def paragraph(self, lines: Sequence[Line], name: str | None = None) -> None:
         """Take a paragraph if it is a COPY-FROM line."""
@@ -129,11 +169,29 @@ class Finder:
 
     def check_prompts(self, lines: Sequence[Line], advice: str) -> None:
         """Report the first prompt of each paragraph whose prompts would never be run."""
-        reported = False
-        for number, text in lines:
-            if not text.strip() or number in self.claimed:
-                reported = False
-            elif _PROMPT.match(text) and not reported:
+        for filled, group in itertools.groupby(
+            lines, lambda line: bool(line.text.strip()) and line.number not in self.claimed
+        ):
+            stray = list(itertools.dropwhile(lambda line: not _PROMPT.match(line.text), group))
+            if filled and stray:
                 message = f"this >>> is in no example, so it would never run; {advice}"
-                self.problems.append(Problem(self.place(number), message))
-                reported = True
+                block = self._block(dedented(stray), "stray", Markup())
+                self.problems.append(Problem(block.place, message, block))
+
+    def _block(self, lines: Sequence[Line], kind: str, markup: Markup) -> Block:
+        numbers, texts = zip(*lines, strict=True)
+        block = Block("\n".join(texts), self.path, numbers, cell=self.cell, owner=self.owner)
+        return replace(block, kind=kind, markup=markup)
+
+    def _attach(self, output: Block) -> None:
+        """Give a testoutput to the last test of its group, which must be a testcode."""
+        groups = set(output.markup.groups)
+        for index, item in reversed(list(enumerate(self.items))):
+            if isinstance(item, Copy) or item.kind not in ("bare", "doctest", "testcode"):
+                continue
+            if groups & set(item.markup.groups):
+                if item.kind == "testcode" and not item.output:
+                    self.items[index] = replace(item, output=output)
+                    return
+                break
+        raise DocError("this testoutput would never be compared; put a testcode of its group first")

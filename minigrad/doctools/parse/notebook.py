@@ -5,6 +5,7 @@ import json
 import json.decoder
 import json.scanner
 import re
+from dataclasses import replace
 from typing import Any
 
 from minigrad.doctools.parse.blocks import DocError, Document, Place, Scope
@@ -21,11 +22,12 @@ class _Located(str):
 def read_notebook(document: Document, text: str) -> None:
     """Add the notebook to the document as one page."""
     scope = Scope("")
+    page = Finder(document.path, 0, scope.items, document.problems, unread=document.unread)
     try:
         notebook = _load(text)
         language = notebook.get("metadata", {}).get("kernelspec", {}).get("language", "python")
         for index, cell in enumerate(notebook["cells"], start=1):
-            finder = Finder(document.path, index, scope.items, document.problems)
+            finder = replace(page, cell=index, claimed=set())
             lines, metadata = _source_lines(cell["source"]), cell.get("metadata", {})
             if cell["cell_type"] == "markdown":
                 read_markdown(finder, lines)

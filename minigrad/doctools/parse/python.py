@@ -1,13 +1,16 @@
 """Python files: every docstring is read from the source, once, without importing anything."""
 
 import ast
+import fnmatch
 import inspect
+import re
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from minigrad.doctools.parse.blocks import Block, DocError, Document, Scope
+from minigrad.doctools.parse.blocks import Block, DocError, Document, Markup, Scope
 from minigrad.doctools.parse.finder import Finder, Line, numbered
+from minigrad.doctools.parse.markers import Markers
 from minigrad.doctools.parse.rst import read_rst
 
 _MARK = "\U0010fffd"  # a private-use character
@@ -15,15 +18,18 @@ _MARK = "\U0010fffd"  # a private-use character
 
 def read_python(document: Document, lines: Sequence[Line]) -> None:
     """Add a scope to the document for each docstring."""
-    whole = Finder(document.path)
+    whole = Finder(document.path, unread=document.unread)
     with warnings.catch_warnings(action="ignore"):  # a bad escape is the compiler's to report
         try:
             tree = ast.parse("\n".join(line.text for line in lines))
         except SyntaxError as error:
             place = whole.place(error.lineno or 1)
             raise DocError(f"this is not valid Python: {error.msg}", place) from None
+        skipped = list(_skipped_owners(tree, whole))
         for owner, node in _docstrings(tree, ""):
-            finder = Finder(document.path, problems=whole.problems, claimed=whole.claimed)
+            finder = replace(whole, items=[], markers=Markers())
+            if any(fnmatch.fnmatchcase(owner or ".", pattern) for pattern in skipped):
+                finder.markers.rest = Markup(skip="listed in __doctest_skip__")
             scope = read_docstring(finder, _true_lines(node, lines), owner)
             document.scopes.append(scope)
     whole.check_prompts(lines, "put it in a docstring, bare or under '.. code-block:: pycon'")
@@ -39,13 +45,27 @@ def read_docstring(finder: Finder, lines: Sequence[Line], owner: str) -> Scope:
     )
     first = Line(lines[0].number, min(margins, key=len, default="") + lines[0].text.lstrip())
     bare = read_rst(finder, [first, *lines[1:]])
-    parts = [item for i, item in enumerate(finder.items) if i in bare and isinstance(item, Block)]
+    found = {i: item for i, item in enumerate(finder.items) if isinstance(item, Block)}
+    bare = {index for index in bare if found[index].markup == Markup()}
+    parts = [found[index] for index in sorted(bare)]
     items = [item for index, item in enumerate(finder.items) if index not in bare]
     if parts:
         numbers = [number for part in parts for number in (*part.lines, part.lines[-1] + 1)]
         joined = "\n\n".join(part.text for part in parts)
-        items.insert(min(bare), replace(parts[0], text=joined, lines=tuple(numbers[:-1])))
-    return Scope(owner, items, text)
+        whole = replace(parts[0], text=joined, lines=tuple(numbers[:-1]), kind="bare")
+        items.insert(min(bare), whole)
+    headings = (line.number for line in lines if re.search(r"Examples?:", line.text))
+    return Scope(owner, items, text, next(headings, None))
+
+
+def _skipped_owners(tree: ast.Module, finder: Finder) -> Iterator[str]:
+    """Yield the patterns in pytest-doctestplus's list of the docstrings to leave out."""
+    for node in tree.body:
+        match node:
+            case ast.Assign([ast.Name("__doctest_skip__")], ast.List(names) | ast.Tuple(names)):
+                yield from (str(each.value) for each in names if isinstance(each, ast.Constant))
+            case ast.Assign([ast.Name("__doctest_skip__" | "__doctest_requires__" as name)]):
+                finder.unsupported(node.lineno, f"this {name}")
 
 
 def _docstrings(node: ast.AST, owner: str) -> Iterator[tuple[str, ast.Constant]]:

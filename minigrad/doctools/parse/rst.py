@@ -3,40 +3,75 @@
 import re
 from collections.abc import Sequence
 
-from minigrad.doctools.parse.finder import CODE_DIRECTIVES, PYTHON_DIRECTIVES, Finder, Line
+from minigrad.doctools.parse.finder import (
+    CODE_DIRECTIVES,
+    OTHER_RUNNERS,
+    PYTHON_DIRECTIVES,
+    Finder,
+    Line,
+)
 
 _DIRECTIVE = re.compile(r"\s*(?:[-*+] +|(?:\d+|#)\. +)?(\.\.) +([\w:-]+) ?::(.*)")
+_BULLET = re.compile(r"^ *(?:[-*+]|\d+\.|#\.) +")
 _OPTION = re.compile(r"\s*:([\w-]+):(?:\s+(.*))?")
+_COMMENT = re.compile(r"\s*\.\.(?: +(?![_\[|])(.*))?")  # and not a target or a footnote
+_VERBATIM = {"parsed-literal", "plot", "raw", "math", *OTHER_RUNNERS}  # their bodies are not markup
 _FENCE = re.compile(r"\s*```+\s*([\w-]*)\s*")  # many people write Markdown in docstrings
 
 
 def split_options(body: Sequence[Line]) -> tuple[dict[str, str], list[Line]]:
     """Split the ``:key: value`` lines from the top of a directive's body."""
     options: dict[str, str] = {}
+    name, indent = "", 0
     for index, line in enumerate(body):
-        option = _OPTION.fullmatch(line.text)
-        if not option:
+        if option := _OPTION.fullmatch(line.text):
+            name, indent = option[1], _indent(line.text)
+            options[name] = unquoted(option[2] or "")
+        elif name in ("options", "skipif") and _indent(line.text) > indent:
+            options[name] += " " + line.text.strip()
+        else:
             return options, list(body[index:])
-        options[option[1]] = (option[2] or "").strip(" \"'")
     return options, []
+
+
+def unquoted(value: str) -> str:
+    """Remove the quotes around an option's value, but not those that end an expression."""
+    return re.sub(r"""^(["'])((?:(?!\1).)*)\1$""", r"\2", value.strip())
 
 
 def read_rst(finder: Finder, lines: Sequence[Line]) -> set[int]:
     """Find the examples, and return the indices in ``finder.items`` of those that stand bare."""
     bare = set()
-    start = quoted_until = 0
+    start = quoted_until = hidden_until = 0
     while start < len(lines):
-        text, end = lines[start].text, start + 1
+        (number, text), end = lines[start], start + 1
         directive = _DIRECTIVE.fullmatch(text)
         if text.lstrip().startswith(">>>") and not text.lstrip().startswith(">>>>"):
             end = _end_of_session(lines, start)
             bare.add(len(finder.items))
-            finder.code(lines[start:end], "pycon")
+            is_literal = start < max(quoted_until, hidden_until) or _continues(lines, start)
+            finder.code(lines[start:end], "pycon", kind="literal" if is_literal else "bare")
         elif start < quoted_until or not text.strip():
             pass  # a literal block shows markup, and only a prompt in it means anything
-        elif directive and directive[2] in CODE_DIRECTIVES | PYTHON_DIRECTIVES:
-            end = _end_of_indented(lines, start, len(text[: directive.start(1)].expandtabs()))
-            finder.directive(directive[2], directive[3], *split_options(lines[start + 1 : end]))
+        elif directive:
+            kind, argument = directive[2], directive[3]
+            last = _end_of_indented(lines, start, len(text[: directive.start(1)].expandtabs()))
+            if kind in CODE_DIRECTIVES | PYTHON_DIRECTIVES:
+                finder.directive(number, kind, argument, *split_options(lines[end:last]))
+                end = last
+            elif kind.startswith("doctest-"):  # pytest-doctestplus
+                finder.comment(number, f"{kind}::{argument}")
+                if any(line.text.strip() for line in lines[end:last]):
+                    finder.code(lines[end:last], "pycon", kind="doctest")
+                    end = last
+            elif kind in _VERBATIM:
+                hidden_until = max(hidden_until, last)
+                if kind in OTHER_RUNNERS:
+                    finder.unsupported(number, f"the {kind} directive")
+        elif comment := _COMMENT.fullmatch(text.rstrip()):
+            finder.comment(number, comment[1] or "")
+            if comment[1] or (end < len(lines) and lines[end].text.strip()):
+                hidden_until = max(hidden_until, _end_of_indented(lines, start, _indent(text)))
         elif fence := _FENCE.fullmatch(text):
             while end < len(lines) and not _FENCE.fullmatch(lines[end].text):
                 end += 1
@@ -44,10 +79,18 @@ def read_rst(finder: Finder, lines: Sequence[Line]) -> set[int]:
             end += 1
         else:
             finder.paragraph([lines[start]])
-            if text.rstrip().endswith("::") and not directive:
-                quoted_until = _end_of_indented(lines, start, _indent(text))
+            if text.rstrip().endswith("::"):
+                unbulleted = _BULLET.sub(lambda bullet: " " * len(bullet[0]), text.expandtabs())
+                quoted_until = _end_of_indented(lines, start, _indent(unbulleted))
         start = end
     return bare
+
+
+def _continues(lines: Sequence[Line], start: int) -> bool:
+    """Whether docutils reads this line as more of the paragraph above it."""
+    above = lines[start - 1].text if start else ""
+    is_prose = bool(re.search(r"\w", above))  # and not the underline of a heading
+    return is_prose and _indent(above) == _indent(lines[start].text)
 
 
 def _indent(text: str) -> int:

@@ -1,23 +1,30 @@
 """Run statements in this process, and judge what they print or raise."""
 
-import doctest
+import importlib
+import itertools
+import keyword
 import re
 import traceback
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Literal
 
 from minigrad._executor import NO_KEYBOARD, OWN_FILES, Capture, Executor, Mode
 from minigrad.doctools.parse.blocks import Block
+from minigrad.doctools.parse.directives import Dialect
+from minigrad.doctools.parse.prompts import syntax_tree
 from minigrad.doctools.parse.statements import Options, Statement
-from minigrad.doctools.run.compare import Tolerance, matches
+from minigrad.doctools.run.compare import Tolerance
+from minigrad.doctools.run.hints import dialects_that_accept
+from minigrad.doctools.run.judge import EXPECTS_ERROR, Observed, accepts, shown_output
 from minigrad.doctools.run.needs import is_here
 from minigrad_kernels.sim import standin
 
+if TYPE_CHECKING:
+    from minigrad.doctools.run.shell import Shell
+
 OUTPUT_LIMIT = 1_000_000  # characters from one statement
 TRACEBACK = "Traceback (most recent call last):\n"
-
-_EXPECTS_ERROR = re.compile(r"(?ms)(.*?)^Traceback \(most recent call last\):\s*$.*?^(\w.*)")
 
 
 @dataclass(frozen=True)
@@ -27,6 +34,8 @@ class Outcome:
     kind: Literal["passed", "skipped", "differs", "error"]
     detail: str = ""  # why it was skipped, what it printed, or what went wrong
     offset: int = 0  # the line of the statement that raised, counted from 0
+    passes_under: tuple[Dialect, ...] = ()  # of a failure under the strict rules
+    seconds: float = field(default=0.0, compare=False)
 
     @property
     def failed(self) -> bool:
@@ -39,74 +48,152 @@ class Interpreter:
 
     def __init__(self, tolerance: Tolerance | None = None) -> None:
         self.tolerance = tolerance
-        self._executor = Executor()
+        self._executor = Executor(show=self._show)
         self.namespace = self._executor.namespace
         self._output = Capture(OUTPUT_LIMIT + 1)
-        self._origins: dict[str, tuple[Block, int]] = {}
+        self._origins: dict[str, tuple[Block, Sequence[int]]] = {}  # for each line, one of a block
+        self._shell: Shell | None = None
+        self._given: dict[str, Any] = {}
+        self._block: Block | None = None
+        self._not_run: Outcome | None = None  # what the conditions of that block came to
+        self._unshown: list[str] = []  # what it has printed since it last showed an output
+        self._echoed = ""
+
+    def set_up(self, source: str) -> None:
+        """Run a project's own preparation. Conditions see its names, whatever a page rebinds."""
+        with self._executor.active(self._output):
+            for unit in self._executor.compile(source, "<setup>"):
+                self._executor.run(unit)
+        self._output.take()
+        self._given = dict(self.namespace)
 
     def run(self, statement: Statement, block: Block) -> Outcome:
         """Run one statement of a block, unless its directives skip it, and compare its output."""
         if reason := why_skipped(statement.options):
             return Outcome("skipped", reason)
+        if block is not self._block:
+            self._block, self._unshown = block, []
+            self._not_run = self._try_conditions(statement.options.skip_if)
+        if self._not_run:
+            return self._not_run
         name = f"<example {len(self._origins) + 1} at {block.place_of(statement.start)}>"
-        self._origins[name] = block, statement.start
-        if block.is_cell:
-            self.namespace.setdefault("display", print)
-        mode: Mode = "script" if statement.want is None else "prompt"
+        raised, self._echoed = None, ""
         try:
             with self._executor.active(self._output), standin.installed():
-                for unit in self._executor.compile(statement.source, name, mode):
-                    self._executor.run(unit)
+                self._execute(statement, block, name)
         except BaseException as error:  # even sys.exit must end no more than the statement
-            return self._judge_error(statement, self._output.take(), error, name)
-        got = self._output.take()
-        if statement.want is None:
-            return Outcome("passed")
-        if len(got) > OUTPUT_LIMIT:
-            return Outcome("error", f"it printed more than {OUTPUT_LIMIT:,} characters")
-        if matches(statement.want, got, statement.options.flags, self.tolerance):
-            return Outcome("passed")
-        if _EXPECTS_ERROR.match(statement.want):
-            return Outcome("error", f"it was expected to raise, and did not\n{got}".rstrip())
-        return Outcome("differs", got)
+            raised = error
+        seen = Observed(self._output.take(), self._echoed, _message(raised), tuple(self._unshown))
+        self._unshown = [] if statement.want else [*self._unshown, *filter(None, [seen.printed])]
+        return self._judge(statement, block, seen, raised, name)
 
-    def _judge_error(
-        self, statement: Statement, got: str, error: BaseException, name: str
+    def _try_conditions(self, conditions: Sequence[str]) -> Outcome | None:
+        for condition in conditions:
+            try:
+                if eval(condition, self.namespace | self._given):
+                    return Outcome("skipped", f"because {condition}")
+            except Exception as error:
+                return Outcome(
+                    "error", f"the condition for skipping, {condition}, raised {error!r}"
+                )
+        return None
+
+    def _execute(self, statement: Statement, block: Block, name: str) -> None:
+        source, start = statement.source, statement.start
+        self._origins[name] = block, range(start, start + source.count("\n") + 1)
+        if block.is_cell:
+            importlib.invalidate_caches()  # an earlier cell may have written a module
+            if _needs_ipython(source, self.namespace):
+                from minigrad.doctools.run.shell import Shell
+
+                self._shell = self._shell or Shell.over(self._executor.module)
+                self._shell.compile.flags |= self._executor.flags
+                source, lines = self._shell.translate(source)
+                self._origins[name] = block, [start + line for line in lines] or [start]
+                if self.namespace.get("display") is _display:
+                    del self.namespace["display"]
+            elif not self._shell:
+                self.namespace.setdefault("display", _display)
+        mode: Mode = "prompt" if statement.want is not None and statement.echoes else "script"
+        for unit in self._executor.compile(source, name, mode):
+            self._executor.run(unit)
+
+    def _show(self, value: object) -> None:
+        self._echoed = f"{value!r}\n"
+        print(self._echoed, end="")
+
+    def _judge(
+        self,
+        statement: Statement,
+        block: Block,
+        seen: Observed,
+        raised: BaseException | None,
+        name: str,
     ) -> Outcome:
-        lines = traceback.format_exception_only(error)
-        expected = _EXPECTS_ERROR.match(statement.want or "")
-        if statement.options.may_raise:
-            return Outcome("passed")
-        if expected:
-            flags = statement.options.flags
-            message = "".join(line for line in lines if not line.startswith("  "))
-            # A class may be named with or without the module that defines it.
-            want, have = (
-                re.sub(r"^[\w.]+\.(?=\w+\b)", "", text) for text in (expected[2], message)
-            )
-            if flags & doctest.IGNORE_EXCEPTION_DETAIL:
-                want, have = want.partition(":")[0], have.partition(":")[0]
-            pairs = (want, have), (expected[1], got)
-            if all(matches(*pair, flags, self.tolerance) for pair in pairs):
-                return Outcome("passed")
+        left_out = self._shell.take_left_out() if self._shell else None
+        is_compared = statement.want or (statement.want == "" and statement.echoes)
+        if not raised and is_compared and len(seen.printed) > OUTPUT_LIMIT:
+            return Outcome("error", f"it printed more than {OUTPUT_LIMIT:,} characters")
+        if accepts(statement, seen, self.tolerance):
+            return Outcome("skipped", left_out) if left_out else Outcome("passed")
+        if raised:
+            outcome = self._error(statement, seen.printed, raised, name)
+        elif EXPECTS_ERROR.match(statement.want or ""):
+            message = f"it was expected to raise, and did not\n{seen.printed}"
+            outcome = Outcome("error", message.rstrip())
+        else:
+            outcome = Outcome("differs", shown_output(statement, seen))
+        return replace(outcome, passes_under=dialects_that_accept(statement, block, seen))
+
+    def _error(self, statement: Statement, got: str, error: BaseException, name: str) -> Outcome:
         stack = traceback.extract_tb(error.__traceback__)
         frames = [frame for frame in stack if frame.filename not in (__file__, *OWN_FILES)]
         line = next((frame.lineno for frame in frames if frame.filename == name), None)
+        lines = traceback.format_exception_only(error)
         if isinstance(error, SyntaxError) and error.filename == name:
             frames, line = [], error.lineno
+            lines = [each for each in lines if name not in each]  # its line is not the page's
         if isinstance(error, EOFError):
             lines.append(NO_KEYBOARD)
+        expected = EXPECTS_ERROR.match(statement.want or "")
         text = "".join([got if expected else "", TRACEBACK, *self._format(frames[-12:]), *lines])
         headline = "it raised something else" if expected else f"it raised {type(error).__name__}"
-        return Outcome("error", f"{headline}\n{text.rstrip()}", (line or 1) - 1)
+        offset = self._index(name, line) - statement.start if line else 0
+        return Outcome("error", f"{headline}\n{text.rstrip()}", offset)
+
+    def _index(self, name: str, line: int | None) -> int:
+        """Find a line of the code that ran in the text of its block."""
+        indices = self._origins[name][1]
+        return indices[min(line or 1, len(indices)) - 1]
 
     def _format(self, frames: list[traceback.FrameSummary]) -> Iterator[str]:
         for frame in frames:
             where = f"{frame.filename}:{frame.lineno}"
             if frame.filename in self._origins:
-                block, start = self._origins[frame.filename]
-                where = str(block.place_of(start + (frame.lineno or 1) - 1))
+                block = self._origins[frame.filename][0]
+                where = str(block.place_of(self._index(frame.filename, frame.lineno)))
             yield f"  {where}, in {frame.name}\n    {frame.line}\n"
+
+
+def _message(error: BaseException | None) -> str | None:
+    """The end of a traceback, without the place that a SyntaxError points at."""
+    if error is None:
+        return None
+    lines = traceback.format_exception_only(error)
+    return "".join(itertools.dropwhile(lambda line: line.startswith("  "), lines))
+
+
+def _display(*values: object, **_: object) -> None:
+    """Stand in for IPython's, in a notebook that has needed no more of it."""
+    print(*values)
+
+
+def _needs_ipython(source: str, namespace: dict[str, Any]) -> bool:
+    if not syntax_tree(source):
+        return True
+    if word := re.fullmatch(r"([a-z]\w*)(?: [^=\n]*)?", source):  # "pwd" and "ls -l" are magics
+        return word[1] not in namespace and not keyword.iskeyword(word[1])
+    return bool(re.search(r"\b(get_ipython|IPython|display_id)\b", source))
 
 
 def why_skipped(options: Options) -> str | None:

@@ -1,4 +1,4 @@
-"""Put back whatever an example may have changed, so that one process can run hundreds of them."""
+"""Put back whatever an example may have changed, where one process must run many of them."""
 
 import contextlib
 import functools
@@ -26,13 +26,19 @@ def isolated(folder: Path, import_from: Sequence[Path] = ()) -> Iterator[None]:
     Modules that lie in ``import_from`` can be imported, and are forgotten at the end.
     """
     with contextlib.ExitStack() as undo:
-        undo.enter_context(contextlib.chdir(folder))
+        undo.callback(os.chdir, os.getcwd())
         undo.callback(remember_settings([folder, *import_from]))
         undo.callback(_reset_matplotlib)
-        os.environ["MPLBACKEND"] = "Agg"
-        sys.path[:0] = map(str, [folder, *import_from])
-        reseed()
+        enter(folder, import_from)
         yield
+
+
+def enter(folder: Path, import_from: Sequence[Path]) -> None:
+    """Work in ``folder`` for good, with fresh seeds and no window."""
+    os.chdir(folder)
+    os.environ["MPLBACKEND"] = "Agg"
+    sys.path[:0] = map(str, [folder, *import_from])
+    reseed()
 
 
 def reseed() -> None:

@@ -12,7 +12,12 @@ from minigrad_kernels.sim import standin
 
 @functools.cache
 def is_here(need: str) -> bool:
-    """Whether there is a GPU, MPI, or the module of this name."""
+    """Whether there is a GPU, MPI, a variable that is set, a platform, or a module."""
+    kind, _, name = need.partition(":")
+    if kind == "env":
+        return name == "CPU" or bool(os.environ.get(name))
+    if kind == "platform":
+        return name in (sys.platform, os.name, sys.implementation.name)
     if need == "GPU":
         device = mg.get_device()
         try:

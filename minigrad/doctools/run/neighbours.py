@@ -5,15 +5,18 @@ import contextlib
 import os
 import re
 import shutil
-import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from minigrad.doctools.parse.blocks import DocError, shown
+from minigrad.doctools.parse.prompts import syntax_tree
 
 COPY_LIMIT = 256 * 2**20
 FILE_LIMIT = 10_000
 LEVELS_UP = 3  # "../../../data/x.csv" is as far as a copy reaches
+
+_MAGIC = re.compile(r"(?m)^([ \t]*)(?:[\w, ]+= *)?[%!]((?:.*\\\n)*.*)")
+_WORD = re.compile(r"""(?<=")[^"\n]+(?=")|(?<=')[^'\n]+(?=')|[\w./*-]+""")
 
 
 def named_neighbours(sources: Iterable[str], folder: Path) -> tuple[Path, ...]:
@@ -56,11 +59,16 @@ def _top(folder: Path) -> Path:
 
 
 def _names(source: str) -> Iterator[str]:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(source)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return  # running it will say so
+    if not (tree := syntax_tree(source)):
+        # In a notebook's magics and shell commands, any word may be a file's name.
+        for _, command in _MAGIC.findall(source):
+            yield from (word + ending for word in _WORD.findall(command) for ending in ("", ".py"))
+        if source.startswith("%%"):
+            yield from _WORD.findall(source) if re.match(r"%%(ba)?sh", source) else ()
+            yield from _names(source.partition("\n")[2])
+        elif (python := _MAGIC.sub(r"\1pass", source)) != source:
+            yield from _names(python)
+        return
     for node in ast.walk(tree):
         match node:
             case ast.Constant(value=str(text)):

@@ -34,31 +34,56 @@ def summary(results: Sequence[Result], problems: Sequence[Problem]) -> str:
     failed = sum(result.failed for result in results)
     passed = len(results) - failed - reasons.total()
     lines = [text + "\n" for _, text in sorted(entries, key=_file_and_line)]
+    lines += filter(None, [hint([passes_under(result) for result in results], "--dialect")])
     lines += [f"{count} skipped: {reason}" for reason, count in reasons.most_common()]
     lines.append(f"{passed} passed, {failed + len(problems)} failed, {reasons.total()} skipped")
     return "\n".join(lines)
 
 
+def passes_under(result: Result) -> list[str]:
+    """Return the dialects whose rules accept all that failed in an example, the likeliest first."""
+    accepted = [outcome.passes_under for outcome in result.outcomes if outcome.failed]
+    order = ["sphinx", "numpy", "paddle"]  # from the strictest
+    if "paddle" in result.example.block.text:
+        order.insert(0, order.pop())
+    return [name for name in order if accepted and all(name in each for each in accepted)]
+
+
+def hint(dialects: Sequence[Sequence[str]], option: str) -> str | None:
+    """Given `passes_under` for each example, name the dialect that would mend the most."""
+    counts = Counter(name for names in dialects for name in names)
+    if not counts:
+        return None
+    [(name, count)] = counts.most_common(1)
+    return (
+        f"{count} of the failures would pass under {option} {name}; "
+        "use it if the documents were written for that checker"
+    )
+
+
 def junit(results: Sequence[Result], problems: Sequence[Problem]) -> bytes:
     """Return one test case for each example and each problem."""
-    cases = [(problem.place, "failure", str(problem)) for problem in problems]
+    cases = [(problem.place, "failure", str(problem), 0.0) for problem in problems]
     for result in results:
         verdict = "failure" if result.failed else "skipped" if result.skipped else ""
-        cases.append((result.example.place, verdict, result.skipped or describe(result)))
-    counts = Counter(verdict for _, verdict, _ in cases)
+        text = result.skipped or describe(result)
+        cases.append((result.example.place, verdict, text, result.seconds))
+    counts = Counter(verdict for _, verdict, *_ in cases)
     root = ElementTree.Element("testsuites")
     suite = _element(root, "testsuite", name="minigrad doctest", tests=len(cases), errors=0)
     suite.attrib |= {"failures": str(counts["failure"]), "skipped": str(counts["skipped"])}
-    for place, verdict, text in sorted(cases, key=_file_and_line):
+    suite.set("time", f"{sum(seconds for *_, seconds in cases):.6f}")
+    for place, verdict, text, seconds in sorted(cases, key=_file_and_line):
         file = shown(place.path)
         case = _element(suite, "testcase", classname=file, name=place, file=file, line=place.line)
+        case.set("time", f"{seconds:.6f}")
         if verdict:
             _element(case, verdict, message=text.partition("\n")[0]).text = _printable(text)
     ElementTree.indent(root)
     return bytes(ElementTree.tostring(root, encoding="utf-8", xml_declaration=True)) + b"\n"
 
 
-def _file_and_line(entry: tuple[Place, *tuple[str, ...]]) -> tuple[str, int]:
+def _file_and_line(entry: tuple[Place, *tuple[object, ...]]) -> tuple[str, int]:
     return str(entry[0].path), entry[0].line
 
 
@@ -83,8 +108,10 @@ def _failures(result: Result, with_page: bool = True) -> Iterator[tuple[Place, s
     for statement, outcome in zip(result.example.statements, result.outcomes, strict=True):
         if outcome.failed and outcome is not previous:  # one failed import stands for every step
             at = statement.start + outcome.offset
+            if outcome.kind == "differs" and not statement.echoes and not block.output:
+                at += statement.source.rstrip().count("\n")  # the output follows the last line
             source = range(statement.start, statement.start + statement.source.count("\n") + 1)
-            code = [f"{block.lines[i]:6} | {lines[i]}" for i in source if abs(i - at) < 5]
+            code = [f"{block.place_of(i).line:6} | {lines[i]}" for i in source if abs(i - at) < 5]
             headline, details = _explain(statement, outcome)
             if len(details) > _LONGEST:
                 details[_LONGEST - 10 : -10] = [f"[{len(details) - _LONGEST} more lines]"]

@@ -11,12 +11,13 @@ from pathlib import Path
 
 from minigrad._files import TextFileError, read_text_file, replace_file
 from minigrad.doctools.parse.blocks import Block, DocError, Problem
+from minigrad.doctools.parse.directives import Dialect
 from minigrad.doctools.parse.document import SIZE_LIMIT, parse_document
-from minigrad.doctools.parse.statements import Statement, parse_block
+from minigrad.doctools.parse.statements import Options, Statement, parse_block, shows_prompts
 from minigrad.doctools.run.pool import Result
 from minigrad.doctools.run.prose import first_prose
 
-_Key = tuple[Block, int]  # a block, and the index of the line where a statement starts
+_Key = tuple[tuple[int, ...], str, int]  # a block's lines and text, and a statement's start
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class _Edit:
 
     @property
     def key(self) -> _Key:
-        return self.block, self.statement.start
+        return self.block.lines, self.block.text, self.statement.start
 
     @property
     def old(self) -> list[str]:
@@ -48,6 +49,7 @@ def update(
 ) -> tuple[dict[Path, int], list[Problem]]:
     """Rewrite stale outputs. Return how many in each file, and why any were left as they are."""
     edits: dict[Path, list[_Edit]] = {}
+    problems = []
     for result in results:
         if result.example.pulled_in_at:  # only an example's own file says what it should print
             continue
@@ -56,8 +58,12 @@ def update(
             if outcome.kind == "differs":
                 got = outcome.detail.rstrip().split("\n") if outcome.detail.strip() else []
                 lines = tuple(line.rstrip() or "<BLANKLINE>" for line in got)
-                edits.setdefault(block.path, []).append(_Edit(block, statement, lines))
-    counts, problems = {}, []
+                edit = _Edit(block, statement, lines)
+                if block.output or not shows_prompts(block):
+                    problems.append(edit.refused("write the output of a testcode by hand"))
+                elif edit not in edits.setdefault(block.path, []):  # it may be in several groups
+                    edits[block.path].append(edit)
+    counts = {}
     for path, wanted in edits.items():
         try:
             refusals = _update_file(path, wanted, encoding)
@@ -75,7 +81,8 @@ def update(
 
 def _update_file(path: Path, edits: list[_Edit], encoding: str | None) -> list[Problem]:
     file = read_text_file(path, SIZE_LIMIT, encoding)
-    before = _outline(file.text, path)
+    dialect = edits[0].statement.options.dialect
+    before = _outline(file.text, path, dialect)
     if any(edit.key not in before for edit in edits):
         raise DocError("the file changed while its examples ran")
 
@@ -83,7 +90,7 @@ def _update_file(path: Path, edits: list[_Edit], encoding: str | None) -> list[P
         """Read the new text back: these outputs must have changed, and nothing else."""
         outputs = {edit.key: "".join(line + "\n" for line in edit.lines) for edit in chosen}
         expected = [(source, outputs.get(key, want)) for key, (source, want) in before.items()]
-        return list(_outline(_edited(file.text, chosen), path).values()) == expected
+        return list(_outline(_edited(file.text, chosen), path, dialect).values()) == expected
 
     refusals, chosen = [], {}  # each chosen edit, and whether its output has to be escaped
     lines = re.split(r"\r\n|\r|\n", file.text)
@@ -136,16 +143,22 @@ def _closing(line: str, suffix: str) -> str:
     return found[0] if found else ""
 
 
-def _outline(text: str, path: Path) -> dict[_Key, tuple[str, str | None]]:
+def _outline(text: str, path: Path, dialect: Dialect) -> dict[_Key, tuple[str, str | None]]:
     """Return the source and the output of every statement in a file."""
-    scopes = parse_document(text, path).scopes
-    blocks = [item for scope in scopes for item in scope.items if isinstance(item, Block)]
-    return {(block, s.start): (s.source, s.want) for block in blocks for s in _statements(block)}
+    document = parse_document(text, path)
+    items = [item for scope in document.scopes for item in scope.items]
+    items += [problem.stray for problem in document.problems if problem.stray]
+    return {
+        (block.lines, block.text, each.start): (each.source, each.want)
+        for block in items
+        if isinstance(block, Block)
+        for each in _statements(block, dialect)
+    }
 
 
-def _statements(block: Block) -> Iterator[Statement]:
+def _statements(block: Block, dialect: Dialect) -> Iterator[Statement]:
     try:
-        yield from parse_block(block)
+        yield from parse_block(block, Options(dialect=dialect))
     except DocError:
         return  # it was reported when it was collected
 
