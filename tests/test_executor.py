@@ -53,11 +53,6 @@ def as_answer(code):
     return note.label.partition(":")[0] if note.fault else note.value["data"]
 
 
-@pytest.fixture(autouse=True)
-def _leave_matplotlib_alone(monkeypatch):
-    monkeypatch.setattr(Console, "_set_up_matplotlib", lambda self: None)
-
-
 @pytest.mark.parametrize("route", [as_example, on_a_page, as_answer])
 @pytest.mark.parametrize(
     ("code", "expected"),

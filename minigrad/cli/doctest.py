@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from minigrad.doctools.parse.directives import Dialect
     from minigrad.doctools.run.pool import Pool, Result
 
+_RTOL, _ATOL = 1e-5, 0.0  # a value that is typed is another object, even if it is equal
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the options."""
@@ -33,8 +35,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--timeout", type=float, default=60.0, metavar="SECONDS", help=about)
     about = "follow that tool's rules (default: as in pyproject.toml, or else strict)"
     add("--dialect", choices=["strict", "paddle", "sphinx", "numpy"], help=about)
-    add("--rtol", type=float, help="relative tolerance for floats (default: 1e-5; numpy: 0.01)")
-    add("--atol", type=float, help="absolute tolerance for floats (default: 0; numpy: 1e-8)")
+    about = "relative tolerance for floats (default: 1e-5, or the dialect's own)"
+    add("--rtol", type=float, default=_RTOL, help=about)
+    about = "absolute tolerance for floats (default: 0, or the dialect's own)"
+    add("--atol", type=float, default=_ATOL, help=about)
     add("--junit", type=Path, metavar="FILE", help="also write the results as JUnit XML")
     about = "leave out the files and folders that match, such as 'drafts' or '*-blank.ipynb'"
     add("--exclude", action="append", default=[], metavar="PATTERN", help=about)
@@ -60,7 +64,8 @@ def run(args: argparse.Namespace) -> int:
     workdir = args.workdir and args.workdir.resolve()
     try:
         dialect = args.dialect or _configured_dialect(args.paths)
-        tolerance = tolerance_of(dialect, args.rtol, args.atol)
+        rtol, atol = (None if a is b else a for a, b in [(args.rtol, _RTOL), (args.atol, _ATOL)])
+        tolerance = tolerance_of(dialect, rtol, atol)
     except ValueError as error:
         raise UsageError(str(error)) from None
     settings = Settings(args.jobs, args.timeout, tolerance, workdir)
@@ -119,7 +124,7 @@ def _check_arguments(args: argparse.Namespace) -> None:
         if not 0 < getattr(args, name) < math.inf:
             raise UsageError(f"--{name} must be a number above 0, not {getattr(args, name):g}")
     for name in ("rtol", "atol"):
-        if not 0 <= (getattr(args, name) or 0) < math.inf:
+        if not 0 <= getattr(args, name) < math.inf:
             raise UsageError(f"--{name} must be a number, 0 or more, not {getattr(args, name):g}")
     if args.encoding and not args.paths:
         raise UsageError("--encoding is that of your own files: give their paths")

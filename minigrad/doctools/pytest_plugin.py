@@ -14,10 +14,12 @@ from minigrad.doctools.parse.blocks import Place, Problem
 from minigrad.doctools.parse.directives import DIALECTS
 from minigrad.doctools.parse.document import SUFFIXES
 from minigrad.doctools.run.collect import Collector, Session
+from minigrad.doctools.run.compare import Tolerance
 from minigrad.doctools.run.dialects import configured_dialect, tolerance_of
 from minigrad.doctools.run.pool import Pool, Result, Settings
 from minigrad.doctools.run.reporters import describe, hint, passes_under
 
+_DEFAULTS = {"rtol": Tolerance.rtol, "atol": Tolerance.atol, "timeout": Settings.timeout}
 _COLLECTOR = pytest.StashKey[Collector]()
 _POOL = pytest.StashKey[Pool]()
 _RESULTS = pytest.StashKey[dict[int, list[Result]]]()
@@ -26,8 +28,8 @@ _RESULTS = pytest.StashKey[dict[int, list[Result]]]()
 def pytest_addoption(parser: pytest.Parser) -> None:
     """Offer the command's limits, dialect and encoding as options."""
     group = parser.getgroup("minigrad doctest")
-    for name, default in {"rtol": None, "atol": None, "timeout": Settings.timeout}.items():
-        about = f"as --{name} of minigrad doctest"
+    for name, default in _DEFAULTS.items():
+        about = f"as --{name} of minigrad doctest (default: {default:g})"
         group.addoption(f"--minigrad-{name}", type=float, default=default, help=about)
     about = "as --dialect of minigrad doctest (default: as in pyproject.toml, or else strict)"
     group.addoption("--minigrad-dialect", choices=DIALECTS, help=about)
@@ -44,7 +46,9 @@ def pytest_configure(config: pytest.Config) -> None:
             raise pytest.UsageError(f"--minigrad-encoding: {error}") from None
     try:
         dialect = config.option.minigrad_dialect or configured_dialect(config.rootpath)
-        tolerance = tolerance_of(dialect, config.option.minigrad_rtol, config.option.minigrad_atol)
+        values = {name: config.getoption(f"minigrad_{name}") for name in ("rtol", "atol")}
+        given = (None if value is _DEFAULTS[name] else value for name, value in values.items())
+        tolerance = tolerance_of(dialect, *given)
     except ValueError as error:
         raise pytest.UsageError(str(error)) from None
     pool = Pool(Settings(timeout=config.option.minigrad_timeout, tolerance=tolerance))
