@@ -6,6 +6,7 @@ reads the pipe, and the others wait for it. So the pool says which import to pus
 
 import contextlib
 import functools
+import importlib
 import io
 import mmap
 import os
@@ -34,7 +35,6 @@ class Push:
 
     what: Import
     folder: Path
-    import_from: tuple[Path, ...]
 
 
 def serve_forked(answer: Callable[[Any], Iterable[object]]) -> NoReturn:
@@ -100,12 +100,12 @@ def _imports_cleanly(request: Push) -> bool:
     process, printed = psutil.Process(), io.StringIO()
 
     def holdings() -> object:
-        files = sorted(Path().rglob("*")) if request.what.among else None
-        return process.num_threads(), process.num_fds(), process.children(), files
+        return process.num_threads(), process.num_fds(), process.children(), set(os.listdir())
 
     os.chdir(request.folder)
-    own = [str(each) for each in (request.folder, *request.import_from) if request.what.among]
+    own = [str(each) for each in [request.folder] * bool(request.what.among) + [*request.what.path]]
     sys.path[:0] = own
+    importlib.invalidate_caches()
     before = holdings()
     try:
         with contextlib.redirect_stdout(printed):
@@ -113,7 +113,8 @@ def _imports_cleanly(request: Push) -> bool:
     except BaseException:  # the page will meet this itself
         return False
     for each in own:
-        sys.path.remove(each)
+        with contextlib.suppress(ValueError):
+            sys.path.remove(each)
     is_clean = holdings() == before and not printed.getvalue()
     if not is_clean:
         kill_offspring()

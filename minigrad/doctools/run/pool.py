@@ -180,7 +180,7 @@ class Pool:
             _answer(worker, PATIENCE)
             lane.imports = lane.imports[:-1]
         for what in imports[len(lane.imports) :]:
-            worker.send(Push(what, job.folder, job.session.import_from))
+            worker.send(Push(what, job.folder))
             try:
                 is_shared = _answer(worker, self._settings.timeout)
             except _StoppedError:  # the page will meet this itself, at its own line

@@ -18,38 +18,52 @@ _LOADED = ("numpy", "minigrad")  # by every worker
 # Code that may decide what a later import does.
 _SETS_THE_STAGE = re.compile(
     r"environ|putenv|chdir|importlib|install_as|\bsys\.(?:path|modules|argv|meta_path)"
-    r"|\bsite\b|\bwarnings\b|\bmock\b|\bsetup\(|get_ipython"
+    r"|\bsite\b|\bwarnings\b|\bmock\b|\bsetup\(|\.py\b|get_ipython"
 )
 
 
 @dataclass(frozen=True, order=True)
 class Import:
-    """One import. A module of the user's own is the same only among the same files."""
+    """One import, with all that it depends on."""
 
     module: str
     names: tuple[str, ...] = ()
-    among: tuple[Path, ...] = ()
+    path: tuple[Path, ...] = ()  # where a module that is not installed is found
+    among: tuple[Path, ...] = ()  # if it is copied with the page, the files that are
 
 
 def imports_ahead(session: Session) -> tuple[Import, ...]:
     """Return the packages that a session imports, and then the parts of them that it names."""
     packages: list[Import] = []
     parts: list[Import] = []
-    folders = [str(folder) for folder in session.import_from]
+    beside = {each.stem for each in session.neighbours if each.parent == session.path.parent}
     for module, names, is_leading in _imports(session):
         top = module.partition(".")[0]
-        among: tuple[Path, ...] = ()
         if top in sys.stdlib_module_names:
             continue
-        if top not in _LOADED and PathFinder.find_spec(top, folders):
-            if not is_leading:  # the page may have rewritten it, and it may do anything
-                break
-            among = (*session.import_from, *session.neighbours)
+        path = () if top in _LOADED else _own_path(top, session.import_from)
+        among = session.neighbours if path and top in beside else ()
+        if among and not is_leading:  # it may read what the page has written
+            break
         if top not in _LOADED:
-            packages.append(Import(top, among=among))
+            packages.append(Import(top, (), path, among))
         if module != top or names:
-            (packages if among else parts).append(Import(module, names, among))
+            (packages if path else parts).append(Import(module, names, path, among))
     return tuple(dict.fromkeys(packages + parts))
+
+
+def _own_path(name: str, folders: tuple[Path, ...]) -> tuple[Path, ...]:
+    """Return the folders from the one that holds this module on, or none if it is installed."""
+    for index, folder in enumerate(folders):
+        spec = PathFinder.find_spec(name, [str(folder)])
+        if spec and (spec.origin or not _is_installed(name)):  # a mere folder gives way
+            return folders[index:]
+    return ()
+
+
+def _is_installed(name: str) -> bool:
+    spec = PathFinder.find_spec(name)
+    return bool(spec and spec.origin)
 
 
 def _imports(session: Session) -> Iterator[tuple[str, tuple[str, ...], bool]]:

@@ -76,10 +76,11 @@ def _is_plain(source: str, allowed: set[str]) -> bool:
 
 
 def _is_same(now: Mapping[str, Any], before: dict[str, Any]) -> bool:
-    """A package may gain what it loads on first use, and a setting may be put back as a copy."""
+    """A package may gain what it loads on first use, and minigrad keeps counters of its own."""
     if len(now) == len(before) and all(map(operator.is_, now.values(), before.values())):
         return True
-    changed = (name for name in before if name not in now or now[name] is not before[name])
-    return ("__path__" in now or not {*now} - {*before, "__warningregistry__"}) and all(
-        isinstance(before[name], dict) and now.get(name) == before[name] for name in changed
-    )
+    gained = now.keys() - before.keys() - {"__warningregistry__", "__slotnames__"}
+    changed = [old for name, old in before.items() if name not in now or now[name] is not old]
+    if str(before.get("__name__")).startswith("minigrad"):
+        changed = list(filter(callable, changed))
+    return not changed and (not gained or "__path__" in now)
