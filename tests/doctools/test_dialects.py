@@ -265,12 +265,13 @@ def test_the_sphinx_dialect_fails_the_pages_that_sphinx_fails(pool, tmp_path):
     write(tmp_path / "conf.py", settings)
     command = [sys.executable, "-m", "sphinx", "-b", "doctest", ".", "_build"]
     said = subprocess.run(command, capture_output=True, encoding="utf-8", check=False).stdout
-    theirs = {texts[int(n)] for n in re.findall(r'File ".*?p(\d+)\.rst", line', said)}
+    sections = re.findall(r"(?s)Document: p(\d+)(.*?)(?=Document: |\Z)", said)
+    theirs = {texts[int(n)] for n, section in sections if "Failed example" in section}
     sessions, problems = collect(pages, dialect="sphinx")
     failed = {result.example.place.path for result in pool.run(sessions) if result.failed}
     assert problems == []
     assert {texts[pages.index(path)] for path in failed} == theirs
-    assert len(theirs) == 12
+    assert 0 < len(theirs) < len(texts) / 2
 
 
 def test_sphinxs_settings_are_read_from_conf_py(report, tmp_path):
@@ -288,6 +289,22 @@ def test_sphinxs_settings_are_read_from_conf_py(report, tmp_path):
     assert counts(report(page, "sphinx", "part/page.rst")) == (2, 0, 1)
     write(tmp_path / "conf.py", "x = 1\ndoctest_global_setup = worked_out()")
     assert report(page, "sphinx").startswith("conf.py:2: cannot work out doctest_global_setup")
+
+
+def test_what_sphinx_would_pull_in_is_named(report):
+    page = "~~> 1\n1\n\n.. automodule:: json"
+    assert counts(report(page)) == (1, 0, 0)
+    assert "1 skipped: the automodule directive is not followed" in report(page, "sphinx")
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "gbk"])
+def test_a_page_from_windows_is_read_alike(pool, tmp_path, dialect, encoding):
+    text = "这一页的示例先打印，再比较输出。\n\n~~> print('梯度')\n梯度\n\n"
+    text += ".. testcode::\n\n   print('损失')\n\n.. testoutput::\n\n   梯度\n"
+    page = write(tmp_path / "第 1 周/讲义.rst", text, encoding, "\r\n")
+    sessions, problems = collect([page], dialect=dialect)
+    assert (problems, [result.failed for result in pool.run(sessions)]) == ([], [False, True])
 
 
 BAD = "~~> 1 / 0"

@@ -43,6 +43,7 @@ def failures(pool, folder, *blocks):
         "import wsgiref\nassert not hasattr(wsgiref, 'util')\nimport wsgiref.util",
         "import numpy as np\nassert str(np.ones(1)) == '[1.]'\nnp.set_printoptions(sign='+')",
         "import aid\nassert aid.bump() == 1",
+        "import sys\nassert sys.get_int_max_str_digits()\nsys.set_int_max_str_digits(0)",
     ],
 )
 def test_a_page_that_spoils_a_library_passes_twice(pool, tmp_path, page):
@@ -60,7 +61,9 @@ def test_without_fork_plain_pages_share_a_worker(tmp_path, monkeypatch):
     started = []
     retire = Pool._retire
     monkeypatch.setattr(Pool, "_retire", lambda *args: started.append(retire(*args)))
-    plain = "import math, numpy as np, minigrad as mg\nmg.seed(1); mg.nn.Linear(2, 2)(mg.ones([2]))"
+    plain = (
+        "import math, os, sys, numpy, minigrad as mg\nmg.seed(1); mg.nn.Linear(2, 2)(mg.ones([2]))"
+    )
     with Pool(Settings(forks=False)) as pool:
         assert failures(pool, tmp_path, plain, plain, plain) == []
     assert started == []

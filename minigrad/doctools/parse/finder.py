@@ -26,6 +26,7 @@ OTHER_RUNNERS = {"ipython", "jupyter-execute", "exec_code", "runblock"}  # Sphin
 PYTHON = {"pycon", "pycon3", "python-console", "python-repl", "doctest"}
 PYTHON |= {"python", "python3", "py", "py3", "ipython", "ipython3"}
 MARKUP = {"markdown", "md", "myst", "rst", "rest", "restructuredtext"}
+NOT_FOLLOWED = "is not followed; pass the file that it reads"
 
 _PROMPT = re.compile(r"\s*(?:(?:>|[-*+]|\d+[.)])\s+)*>>>(?!>)")  # also in a quotation or a list
 _COPY = re.compile(r"COPY-FROM: +(\S.*)")
@@ -166,6 +167,11 @@ class Finder:
                     self.items.append(Copy(target, self.place(number), name))
             except DocError as error:
                 self.problems.append(Problem(self.place(number), str(error)))
+
+    def inclusion(self, line: int, kind: str) -> None:
+        """Note a directive if it brings in text whose examples Sphinx would test."""
+        if re.fullmatch(r"include|auto(module|class|function|method|exception)", kind):
+            self.unread.append(Problem(self.place(line), f"the {kind} directive {NOT_FOLLOWED}"))
 
     def check_prompts(self, lines: Sequence[Line], advice: str) -> None:
         """Report the first prompt of each paragraph whose prompts would never be run."""

@@ -82,6 +82,7 @@ def _read_fence(
     if directive and directive[1] != "python":  # Quarto spells the language in braces
         kind, argument = directive.groups()
         options, body = split_myst_options(body)
+        finder.inclusion(line, kind)
         if kind in CODE_DIRECTIVES | PYTHON_DIRECTIVES:
             finder.directive(line, kind, argument, options, body)
         elif kind in OTHER_RUNNERS:

@@ -56,6 +56,7 @@ def read_rst(finder: Finder, lines: Sequence[Line]) -> set[int]:
         elif directive:
             kind, argument = directive[2], directive[3]
             last = _end_of_indented(lines, start, len(text[: directive.start(1)].expandtabs()))
+            finder.inclusion(number, kind)
             if kind in CODE_DIRECTIVES | PYTHON_DIRECTIVES:
                 finder.directive(number, kind, argument, *split_options(lines[end:last]))
                 end = last

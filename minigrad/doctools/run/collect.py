@@ -22,6 +22,7 @@ from minigrad.doctools.parse.blocks import (
 from minigrad.doctools.parse.copy_from import Resolver
 from minigrad.doctools.parse.directives import DEFAULT_FLAGS, Dialect
 from minigrad.doctools.parse.document import SUFFIXES
+from minigrad.doctools.parse.finder import NOT_FOLLOWED
 from minigrad.doctools.parse.statements import Options, Statement, parse_block
 from minigrad.doctools.run.dialects import SETUP, check_for_paddle, why_not_run
 from minigrad.doctools.run.neighbours import named_neighbours
@@ -99,7 +100,11 @@ class Collector:
             return [], [Problem(error.place or Place(path, 1), str(error))]
         is_python = path.suffix.lower() == ".py"
         root, module = locate_module(path) if is_python else (path.parent, "")
-        groups = [[_unread(problem)] for problem in document.unread]
+        groups = [
+            [_unread(problem)]
+            for problem in document.unread
+            if dialect == "sphinx" or not problem.message.endswith(NOT_FOLLOWED)
+        ]
         for scope in scopes:
             together: list[Example] = []
             alone: list[Example] = []

@@ -5,6 +5,7 @@ statement, and once it has tidied up, whether it can take another job. So the pa
 what a silent worker is doing.
 """
 
+import contextlib
 import faulthandler
 import importlib
 import importlib.machinery
@@ -24,6 +25,7 @@ from minigrad.doctools.run.compare import Tolerance
 from minigrad.doctools.run.fork_server import serve_forked
 from minigrad.doctools.run.interpreter import Interpreter, Outcome, why_skipped
 from minigrad.doctools.run.reuse import Snapshot
+from minigrad_kernels.sim import standin
 
 FORKS = "MINIGRAD_DOCTEST_FORKS"  # the variable by which the pool asks for a fork server
 
@@ -44,22 +46,25 @@ def main() -> None:
     sys.dont_write_bytecode = True  # leave no __pycache__ among a teacher's notes
     os.environ["MPLBACKEND"] = "Agg"
     if os.environ.pop(FORKS, None):
-        isolation.reseed()  # which loads numpy.random, here and not for each page
+        isolation.reseed()  # these two do here what each page would otherwise do first
+        standin.has_numba()
         serve_forked(_run_in_a_fork)
     serve(PICKLE, _run_in_place)
 
 
 def _run_in_a_fork(job: Job) -> Iterator[Outcome | bool | None]:
-    importlib.invalidate_caches()  # the folders are not as the server last saw them
+    sys.path_importer_cache.pop(str(job.folder), None)  # it is not as the server last saw it
     isolation.enter(job.folder, job.session.import_from)
     yield from _run(job)
-    kill_offspring()
+    with contextlib.suppress(ChildProcessError):  # it has none, which is quicker to ask
+        os.waitpid(-1, os.WNOHANG)
+        kill_offspring()
     yield True
 
 
 def _run_in_place(job: Job) -> Iterator[Outcome | bool | None]:
     snapshot, session = Snapshot(), job.session
-    importlib.invalidate_caches()
+    sys.path_importer_cache.pop(str(job.folder), None)
     with isolation.isolated(job.folder, session.import_from):
         yield from _run(job)
         imported = snapshot.imported_files()

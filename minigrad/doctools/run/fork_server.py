@@ -6,6 +6,7 @@ reads the pipe, and the others wait for it. So the pool says which import to pus
 
 import contextlib
 import functools
+import gc
 import importlib
 import io
 import mmap
@@ -46,6 +47,7 @@ def serve_forked(answer: Callable[[Any], Iterable[object]]) -> NoReturn:
         replies.flush()
 
     def serve() -> None:
+        gc.freeze()  # a collection in a fork would touch, and so copy, all that was imported
         while (request := pickle.load(requests)) != POP:
             _in_child(functools.partial(push if isinstance(request, Push) else run, request))
 

@@ -18,13 +18,16 @@ from minigrad.doctools.parse.prompts import syntax_tree
 _PLAIN = {
     "__future__", "abc", "array", "bisect", "cmath", "collections", "contextlib", "copy",
     "dataclasses", "datetime", "enum", "fractions", "functools", "heapq", "io", "itertools", "json",
-    "math", "minigrad", "minigrad_kernels", "numbers", "numpy", "operator", "pathlib", "pickle",
-    "pprint", "random", "re", "statistics", "string", "struct", "textwrap", "time", "typing",
+    "math", "minigrad", "minigrad_kernels", "numbers", "numpy", "operator", "os", "pathlib",
+    "pickle", "pprint", "random", "re", "statistics", "string", "struct", "sys", "textwrap", "time",
+    "typing",
 }  # fmt: skip
 # Ways to reach other libraries, and what the plain ones keep in registries and in C.
 _REACHES_FURTHER = re.compile(
     r"\b(?:__import__|__builtins__|exec|eval|get_ipython|install_as|(?:un)?register\w*|tzset"
-    r"|setbufsize|seterrcall|set_bit_generator|define_op)\b"
+    r"|setbufsize|seterrcall|set_bit_generator|define_op|putenv|unsetenv|umask|dup2|Popen|system"
+    r"|modules|meta_path|path_hooks|argv|addaudithook|set(?:trace|profile|switchinterval)"
+    r"|set_(?:int_max_str_digits|asyncgen_hooks))\b"
 )
 
 
@@ -81,6 +84,8 @@ def _is_same(now: Mapping[str, Any], before: dict[str, Any]) -> bool:
         return True
     gained = now.keys() - before.keys() - {"__warningregistry__", "__slotnames__"}
     changed = [old for name, old in before.items() if name not in now or now[name] is not old]
+    if before.get("__name__") == "sys":  # its path is put back as a copy
+        changed = [old for old in changed if old is not before["path"]]
     if str(before.get("__name__")).startswith("minigrad"):
         changed = list(filter(callable, changed))
     return not changed and (not gained or "__path__" in now)
