@@ -238,6 +238,7 @@ SPHINX_ONLY = [
     f"~~> import json; json.loads('')\n{RAISES}JSONDecodeError: any text",
     f"~~> print('first'); 1 / 0\n{RAISES}ZeroDivisionError",
     "~~> GIVEN\n4",
+    "~~> import sys\n~~> sys._getframe().f_code.co_filename\n'<doctest default[1]>'",
     ".. doctest::\n   :skipif: GIVEN == 4\n\n   ~~> 1 / 0",
     ".. doctest::\n\n   Prose.\n\n   ~~> 1\n   1\n\n   More prose.",
     ".. doctest::\n\n   ~~> list(range(9))  # doctest: -ELLIPSIS\n   [0, ..., 8]",

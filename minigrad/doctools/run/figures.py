@@ -18,7 +18,7 @@ from typing import Any
 
 from minigrad._files import replace_file
 from minigrad.doctools.cache import short_digest
-from minigrad.doctools.parse.blocks import Block, DocError
+from minigrad.doctools.parse.blocks import Block, DocError, Markup
 from minigrad.doctools.parse.statements import parse_block
 
 FOLDER = "_figures"  # within a built book
@@ -110,11 +110,19 @@ def save(drawings: Iterable[Drawing], path: Path) -> None:
     replace_file(path, json.dumps([asdict(each) for each in drawings], default=str).encode())
 
 
+def _block(fields: dict[str, Any]) -> Block:
+    """Rebuild a block from JSON. Its testoutput is of no use to a figure."""
+    parts = fields.get("markup", {}).items()
+    markup: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in parts}
+    changes = {"path": Path(fields["path"]), "markup": Markup(**markup), "output": None}
+    return Block(**fields | changes)
+
+
 def load(path: Path) -> list[Drawing]:
     """Read what `save` wrote."""
     drawings = []
     for each in json.loads(path.read_bytes()):
-        blocks = [Block(**fields | {"path": Path(fields["path"])}) for fields in each["blocks"]]
+        blocks = [_block(fields) for fields in each["blocks"]]
         drawings.append(Drawing(each["page"], blocks, each["plots"]))
     return drawings
 

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 OUTPUT_LIMIT = 1_000_000  # characters from one statement
 TRACEBACK = "Traceback (most recent call last):\n"
 
+_FILE = re.compile(r"<example \d+ at [^>\n]*>")
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -52,9 +54,11 @@ class Interpreter:
         self.namespace = self._executor.namespace
         self._output = Capture(OUTPUT_LIMIT + 1)
         self._origins: dict[str, tuple[Block, Sequence[int]]] = {}  # for each line, one of a block
+        self._aliases: dict[str, str] = {}  # what Sphinx calls each of those
         self._shell: Shell | None = None
         self._given: dict[str, Any] = {}
         self._block: Block | None = None
+        self._count = 0  # of its statements so far
         self._not_run: Outcome | None = None  # what the conditions of that block came to
         self._unshown: list[str] = []  # what it has printed since it last showed an output
         self._echoed = ""
@@ -69,11 +73,12 @@ class Interpreter:
 
     def run(self, statement: Statement, block: Block) -> Outcome:
         """Run one statement of a block, unless its directives skip it, and compare its output."""
+        if block is not self._block:
+            self._block, self._count, self._unshown = block, 0, []
+            self._not_run = self._try_conditions(statement.options.skip_if)
+        self._count += 1
         if reason := why_skipped(statement.options):
             return Outcome("skipped", reason)
-        if block is not self._block:
-            self._block, self._unshown = block, []
-            self._not_run = self._try_conditions(statement.options.skip_if)
         if self._not_run:
             return self._not_run
         name = f"<example {len(self._origins) + 1} at {block.place_of(statement.start)}>"
@@ -83,7 +88,11 @@ class Interpreter:
                 self._execute(statement, block, name)
         except BaseException as error:  # even sys.exit must end no more than the statement
             raised = error
-        seen = Observed(self._output.take(), self._echoed, _message(raised), tuple(self._unshown))
+        printed = self._output.take()
+        if statement.options.dialect == "sphinx":  # a page may print a traceback, with its files
+            self._aliases[name] = f"<doctest {block.markup.groups[0]}[{self._count - 1}]>"
+            printed = _FILE.sub(lambda found: self._aliases.get(found[0], found[0]), printed)
+        seen = Observed(printed, self._echoed, _message(raised), tuple(self._unshown))
         self._unshown = [] if statement.want else [*self._unshown, *filter(None, [seen.printed])]
         return self._judge(statement, block, seen, raised, name)
 
