@@ -114,8 +114,8 @@ def _block(fields: dict[str, Any]) -> Block:
     """Rebuild a block from JSON. Its testoutput is of no use to a figure."""
     parts = fields.get("markup", {}).items()
     markup: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in parts}
-    changes = {"path": Path(fields["path"]), "markup": Markup(**markup), "output": None}
-    return Block(**fields | changes)
+    fields.update(path=Path(fields["path"]), markup=Markup(**markup), output=None)
+    return Block(**fields)
 
 
 def load(path: Path) -> list[Drawing]:

@@ -79,9 +79,10 @@ class Shell(InteractiveShell):  # type: ignore[misc]
 
     def run_cell_magic(self, magic_name: str, line: str, cell: str) -> Any:
         """Run a ``%%`` cell, unless it is a script for a program that this machine lacks."""
-        if magic_name in ("bash", "sh", "cmd", "perl", "ruby"):
-            if not shutil.which(magic_name):
-                return self.left_out.append(f"needs {magic_name}")
+        program = line.strip().partition(" ")[0] if magic_name == "script" else magic_name
+        if program in ("bash", "sh", "cmd", "perl", "ruby"):
+            if not shutil.which(program):
+                return self.left_out.append(f"needs {program}")
             if self._installs(cell):
                 return None
         return super().run_cell_magic(magic_name, line, cell)
