@@ -33,7 +33,7 @@ LEFT_OVER = """() => {
   const article = (document.querySelector("article") ?? document.body).cloneNode(true);
   const remarks = article.textContent.match(/Duplicate \\w+ target name.*|System Message.*/g);
   for (const node of article.querySelectorAll("pre, code, .math, .sig, script")) node.remove();
-  const marks = article.textContent.match(/.{0,20}(\\*\\*(?!kwargs)|:::|`|\\$).{0,20}/g);
+  const marks = article.textContent.match(/.{0,20}(\\*\\*(?!kwargs|options)|:::|`|\\$).{0,20}/g);
   const turned = article.textContent.match(/.{0,20}([（：；、(][’”]|[‘“][），。；)]).{0,20}/g);
   return [remarks, marks, turned].flatMap((found) => found ?? []);
 }"""

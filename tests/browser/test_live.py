@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import signal
 import time
 from pathlib import Path
 
@@ -107,11 +106,12 @@ def test_on_a_local_kernel(open_tab):
         assert "意外退出" in picture.run("import os; os._exit(1)")
 
         # This loop shrugs off an interrupt, so Stop has to end the process.
-        stubborn = "import os, signal\nsignal.signal(2, signal.SIG_IGN)\nprint('pid', os.getpid())"
-        for end in (lambda: picture.press("stop"), lambda: book.send_signal(signal.SIGINT)):
-            picture.write(stubborn + "\nwhile True: pass")
+        stubborn = "import os, signal\nsignal.signal(2, signal.SIG_IGN)\n"
+        ends = {"stop": lambda: picture.press("stop"), "ctrl-c": lambda: book.send_signal(2)}
+        for name, end in ends.items():
+            picture.write(f"{stubborn}print({name!r}, os.getpid())\nwhile True: pass")
             picture.press("run")
-            picture.wait_to_print("pid")
+            picture.wait_to_print(name)  # until then, the last run's output is there
             pid = int(picture.output.text_content().split()[1])
             assert is_running(pid)
             end()

@@ -226,7 +226,7 @@ def test_an_output_and_its_figure_follow_a_slider(open_tab, address):
         assert slider.get_attribute("aria-valuetext") == "0.5"
         while slider.get_attribute("aria-valuetext") != "0.2":  # faster than Python can follow
             slider.press("ArrowLeft")
-        assert "lr=0.2)" in example.area.input_value()
+        assert "lr=0.2," in example.area.input_value()
         cells = [cell for cell in cells_on(tab) if not cell["alone"]]
         assert check_against_a_fresh_run(tab, cells) == 2
         assert example.wait().startswith("w = 0.821") and figure.status == "Done"

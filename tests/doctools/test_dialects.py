@@ -233,6 +233,8 @@ SPHINX_ONLY = [
     "~~> list(range(9))\n[0, ..., 8]",
     "~~> True\n1",
     "~~> print('a ')\na",
+    "~~> print('a')  \na  ",
+    "~~> print('a ')\na ",
     "~~> print('a', end='')\na",
     "~~> class A: pass\n~~> A\n<class 'A'>",
     f"~~> import json; json.loads('')\n{RAISES}JSONDecodeError: any text",

@@ -24,7 +24,7 @@ _NAMES = {
     **{"np": np, "array": np.array, "matrix": np.matrix, "StringDType": np.dtypes.StringDType},
     **{"nan": np.nan, "NaN": np.nan, "nanj": complex(np.nan, np.nan)},
     **{"inf": np.inf, "Inf": np.inf, "infj": complex(0, np.inf)},
-    # The text of an output may build values, and do nothing else.
+    # Enough to build values, so that an output such as exit() is only text.
     "__builtins__": {
         each.__name__: each
         for each in (bool, int, float, complex, str, object, set, frozenset, range, slice)

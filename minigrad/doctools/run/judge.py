@@ -89,4 +89,5 @@ def _same(want: str, got: str, options: Options, tolerance: Tolerance | None) ->
     want, got = (text.removesuffix("\n") + "\n" if text else "" for text in (want, got))
     if options.dialect == "numpy":
         return compare_numpy.matches(want, got, flags, tolerance or compare_numpy.TOLERANCE)
+    want = re.sub(r"(?m)[ \t]+$", "", want)  # docutils strips each line as it reads a page
     return doctest.OutputChecker().check_output(want, got, flags)
