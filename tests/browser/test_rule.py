@@ -29,8 +29,11 @@ LOOK = """(output) => {
   for (const style of copy.querySelectorAll("style")) style.remove();
   return [copy.textContent.replace(/0x[0-9a-f]+/g, ""), ...shapes];
 }"""
+# A chart learns its width only when the page is next laid out.
+FITTED = "for (let frame = 0; frame < 3; frame++) await new Promise(requestAnimationFrame);"
 SHOWN = f"""async () => {{
   for (const example of liveExamples) await example.output.drawing;
+  {FITTED}
   return [...document.querySelectorAll(".live")].map((box) => ({{
     state: box.dataset.state,
     code: box.querySelector("textarea")?.value,
@@ -48,6 +51,7 @@ FRESH = f"""async (cells) => {{
     let state;
     await python.run(cell, (it) => (it.kind === "end" ? (state = it.text) : output.show(it)));
     await output.settle();
+    {FITTED}
     results.push({{ state, look: ({LOOK})(output.element) }});
     output.element.remove();
     if (state !== "done") break;
