@@ -14,7 +14,12 @@ from minigrad_kernels import packages
 from minigrad_kernels.cuda import requirements
 from minigrad_kernels.sim import standin
 
-MODULES = {"pillow": "PIL", "markdown-it-py": "markdown_it", "mdit-py-plugins": "mdit_py_plugins"}
+MODULES = {
+    "ipython": "IPython",
+    "markdown-it-py": "markdown_it",
+    "mdit-py-plugins": "mdit_py_plugins",
+    "pillow": "PIL",
+}
 NO_WHEEL = (
     "It has no build for this Python on this kind of computer, so minigrad was installed without "
     "it, and trains on numpy. To have it, use Python 3.13."
