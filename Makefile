@@ -9,7 +9,7 @@ book: $(VENV)/has-book
 	$(BIN)/minigrad book $(ARGS)
 
 test: $(VENV)/has-dev
-	$(BIN)/python -m pytest -q -n auto --maxprocesses 8 $(ARGS)
+	$(BIN)/python -m pytest -q -n auto --maxprocesses 8 --dist worksteal $(ARGS)
 
 lint: $(VENV)/has-dev
 	$(BIN)/ruff check .
