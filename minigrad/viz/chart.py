@@ -8,7 +8,7 @@ import io
 import os
 import re
 import textwrap
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
@@ -18,17 +18,30 @@ from minigrad._files import replace_file
 from minigrad.ops.coercion import TensorLike
 from minigrad.tensor import Tensor
 from minigrad.viz import colors, description, figures
-from minigrad.viz.description import Array, Plain
+from minigrad.viz.arguments import (
+    MOST_SHAPES,
+    Limits,
+    broadcast,
+    check_lengths,
+    numbers,
+    to_limits,
+    to_matrix,
+    to_names,
+    to_series,
+    to_size,
+    to_ticks,
+    to_vector,
+    to_words,
+)
+from minigrad.viz.description import Plain
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Numbers: TypeAlias = "TensorLike | Iterable[Any]"
 Color: TypeAlias = str | int
-Limits: TypeAlias = tuple[float | None, float | None]
 
 MOST_MARKS = 500  # in a chart
-MOST_SHAPES = 2000  # bars, boxes, texts or ticks in one call
 MOST_PANELS = 100
 _STYLE = re.compile(r"([.os^vD+]?)(--|-|:|)")
 
@@ -141,14 +154,14 @@ class Chart(_Drawable):
             if name not in known:
                 raise TypeError(f"a chart has no option {name!r}, only {', '.join(known)}")
             if name == "title" or name.endswith("label"):
-                value = _words(value)
+                value = to_words(value)
             elif name.endswith("log"):
                 value = bool(value)
             elif value is not None and name == "height":
                 if not 20 <= (value := float(value)) <= 2000:
                     raise ValueError(f"height is from 20 to 2000 pixels, not {value}")
             elif value is not None:
-                value = _limits(value, name) if name.endswith("lim") else _ticks(value, name)
+                value = to_limits(value, name) if name.endswith("lim") else to_ticks(value, name)
             new[name] = value
         for axis in "xy":
             ends = [end for end in new.get(f"{axis}lim") or () if end is not None]
@@ -188,16 +201,16 @@ class Chart(_Drawable):
             raise ValueError(
                 f"a style is a marker (one of .os^vD+), a line (-, -- or :) or both, not {style!r}"
             )
-        look: Plain = {"marker": parts[1], "dash": parts[2], "width": _size(width, "width", 50)}
-        look |= {"size": _size(size, "size", 50), "opacity": _size(opacity, "opacity", 1)}
-        given, series = (None, x) if y is None else (_vector(x, "x"), y)
-        for name, values in _series(series, label):
+        look: Plain = {"marker": parts[1], "dash": parts[2], "width": to_size(width, "width", 50)}
+        look |= {"size": to_size(size, "size", 50), "opacity": to_size(opacity, "opacity", 1)}
+        given, series = (None, x) if y is None else (to_vector(x, "x"), y)
+        for name, values in to_series(series, label):
             ys = numbers(values)
             if ys.ndim > 2:
                 raise ValueError(f"y is a list or a matrix, not of shape {list(ys.shape)}")
             ys = ys if ys.ndim == 2 else ys.reshape(-1, 1)
             xs = np.arange(len(ys), dtype=float) if given is None else given
-            _match(x=xs, y=ys)
+            check_lengths(x=xs, y=ys)
             shade = self._colors(color, 1)
             for column, heights in enumerate(ys.T):
                 self._add("line", x=xs, y=heights, label=name * (not column), colors=shade, **look)
@@ -252,15 +265,15 @@ class Chart(_Drawable):
             The chart.
         """
         across, along = "yx" if horizontal else "xy"
-        if (names := _names(x)) is not None:
+        if (names := to_names(x)) is not None:
             self.set(**{f"{across}ticks": names})
-        places = _vector(x if names is None else range(len(names)), "x")
+        places = to_vector(x if names is None else range(len(names)), "x")
         gaps = np.diff(np.unique(places[np.abs(places) < description.LARGEST]))
-        series = _series(y, "")
+        series = to_series(y, "")
         width = 0.8 * float(gaps.min() if gaps.size else 1) / max(len(series), 1)
         for number, (label, values) in enumerate(series):
-            lengths = _vector(values, "y")
-            _match(x=places, y=lengths, most=MOST_SHAPES)
+            lengths = to_vector(values, "y")
+            check_lengths(x=places, y=lengths, most=MOST_SHAPES)
             mark: Plain = {
                 across: places + width * (number - (len(series) - 1) / 2),
                 along: lengths,
@@ -293,7 +306,7 @@ class Chart(_Drawable):
         Returns:
             The chart.
         """
-        *edges, texts = _broadcast(text, left=left, right=right, bottom=bottom, top=top)
+        *edges, texts = broadcast(text, left=left, right=right, bottom=bottom, top=top)
         x, y = np.stack(edges[:2], axis=1), np.stack(edges[2:], axis=1)
         self._add("boxes", x=x, y=y, colors=self._colors(color, len(x)))
         if any(texts):
@@ -327,18 +340,18 @@ class Chart(_Drawable):
         Returns:
             The chart.
         """
-        table = _matrix(values, "an image", least=1)
+        table = to_matrix(values, "an image", least=1)
         if scale not in colors.SCALES:
             raise ValueError(f"scale is one of {', '.join(colors.SCALES)}; not {scale!r}")
         if limits is not None:
-            low, high = _limits(limits, "limits")
+            low, high = to_limits(limits, "limits")
             if low is None or high is None or low > high:
                 raise ValueError(f"limits are a lower number and a higher one, not {limits!r}")
             limits = low, high
         if numbers and (table.size > MOST_SHAPES or max(table.shape) > description.MOST_PIXELS):
             raise ValueError(f"an image of shape {list(table.shape)} has no room for its numbers")
         format(0.0, numbers)  # a wrong format fails here, and not when the chart is drawn
-        key = None if key is None else _words(key)
+        key = None if key is None else to_words(key)
         return self._add(
             "image", values=table, scale=scale, limits=limits, numbers=numbers, key=key
         )
@@ -354,7 +367,7 @@ class Chart(_Drawable):
         Returns:
             The chart.
         """
-        xs, ys, zs = _vector(x, "x"), _vector(y, "y"), _matrix(z, "z", least=2)
+        xs, ys, zs = to_vector(x, "x"), to_vector(y, "y"), to_matrix(z, "z", least=2)
         if zs.shape != (len(ys), len(xs)):
             raise ValueError(f"z must have shape {[len(ys), len(xs)]}, not {list(zs.shape)}")
         if not (np.isfinite(xs).all() and np.isfinite(ys).all()):
@@ -391,7 +404,7 @@ class Chart(_Drawable):
             raise ValueError(f"the style of a rule is '-', '--' or ':', not {style!r}")
         xs, ys = (None if at is None else np.array([float(at)]) for at in (x, y))
         shade = self._colors(color, 1)
-        return self._add("rule", x=xs, y=ys, texts=[_words(label)], colors=shade, dash=style)
+        return self._add("rule", x=xs, y=ys, texts=[to_words(label)], colors=shade, dash=style)
 
     def text(
         self,
@@ -416,7 +429,7 @@ class Chart(_Drawable):
         """
         if align not in ("left", "center", "right"):
             raise ValueError(f"align is 'left', 'center' or 'right', not {align!r}")
-        xs, ys, texts = _broadcast(text, x=x, y=y)
+        xs, ys, texts = broadcast(text, x=x, y=y)
         shades = self._colors(color, len(xs))
         return self._add("text", x=xs, y=ys, texts=texts, colors=shades, align=align, room=None)
 
@@ -430,7 +443,7 @@ class Chart(_Drawable):
         Returns:
             The chart.
         """
-        count = int(_size(lines, "lines", 100))
+        count = int(to_size(lines, "lines", 100))
         words = " ".join(str(text).split())[: 81 * count]
         return self._add("paragraph", lines=textwrap.wrap(words, 80)[:count])
 
@@ -500,13 +513,13 @@ class Grid(_Drawable):
         columns = len(self._charts) if columns is None else columns
         if not isinstance(columns, (int, np.integer)) or not 1 <= columns <= MOST_PANELS:
             raise ValueError(f"columns is a whole number from 1 to {MOST_PANELS}, not {columns!r}")
-        shares = np.ones(columns) if widths is None else _vector(widths, "widths")
+        shares = np.ones(columns) if widths is None else to_vector(widths, "widths")
         if len(shares) != columns or not ((shares > 0) & np.isfinite(shares)).all():
             raise ValueError(f"widths must be {columns} positive numbers, not {widths!r}")
         if share not in ("", "x", "y", "xy"):
             raise ValueError(f"share is 'x', 'y' or 'xy', not {share!r}")
         self._layout = {"columns": int(columns), "widths": shares.tolist(), "share": share}
-        self._layout["title"] = _words(title)
+        self._layout["title"] = to_words(title)
 
     def _describe(self) -> Plain:
         charts = [(chart._options, chart._marks) for chart in self._charts]
@@ -521,103 +534,3 @@ class Grid(_Drawable):
 def has_matplotlib() -> bool:
     """Whether it is installed, which it is not in the browser."""
     return importlib.util.find_spec("matplotlib") is not None
-
-
-def numbers(data: Any) -> Array:
-    """Copy numbers, tensors or lists of them as float64, in which no float32 norm overflows."""
-
-    def unwrap(value: Any) -> Any:
-        if isinstance(value, Tensor):
-            return value.numpy()
-        if isinstance(value, np.ma.MaskedArray):
-            return np.where(value.mask, np.nan, value.data)
-        if hasattr(value, "__array__"):
-            return value
-        is_list = isinstance(value, Iterable) and not isinstance(value, (str, Mapping))
-        return list(map(unwrap, value)) if is_list else value
-
-    if data is None:
-        raise TypeError("there is nothing to plot: None was given in place of numbers")
-    return np.array(unwrap(data), np.float64)
-
-
-def _vector(data: Any, name: str) -> Array:
-    values = numbers(data)
-    if values.shape[1:] not in ((), (1,)):
-        raise ValueError(f"{name} is a list of numbers, not of shape {list(values.shape)}")
-    return values.ravel()
-
-
-def _matrix(data: Any, name: str, least: int) -> Array:
-    values = numbers(data)
-    if values.ndim != 2 or min(values.shape) < least:
-        raise ValueError(
-            f"{name} is a matrix of at least {least} by {least}, not of shape {list(values.shape)}"
-        )
-    return values
-
-
-def _series(data: Any, label: str) -> list[tuple[str, Any]]:
-    named = data if isinstance(data, Mapping) else {label: data}
-    return [(_words(name), values) for name, values in named.items()]
-
-
-def _match(x: Array, y: Array, most: float = np.inf) -> None:
-    if len(x) != len(y):
-        raise ValueError(f"x and y must be equally long, but x has {len(x)} values and y {len(y)}")
-    if len(x) > most:
-        raise ValueError(f"at most {most} can be drawn at once, not {len(x)}; try a line or image")
-
-
-def _broadcast(text: Any, **given: Any) -> list[Any]:
-    """Make some lists of numbers, and then one of texts, equally long."""
-    texts = list(text) if isinstance(text, Iterable) and not isinstance(text, str) else [text]
-    lists = {name: _vector(values, name) for name, values in given.items()}
-    lengths = {name: len(each) for name, each in lists.items()} | {"text": len(texts)}
-    if len(counts := set(lengths.values()) - {1} or {1}) > 1:
-        raise ValueError(f"give one value or equally many for each argument, not {lengths}")
-    (count,) = counts
-    if count > MOST_SHAPES:
-        raise ValueError(f"at most {MOST_SHAPES} can be drawn at once, not {count}")
-    words = [_words(texts[i % len(texts)]) for i in range(count)]
-    return [*(np.broadcast_to(each, count) for each in lists.values()), words]
-
-
-def _words(value: object) -> str:
-    if value is None:
-        return ""
-    text = str(value.tolist() if isinstance(value, Tensor) else value)
-    text = text if len(text) <= 200 else text[:199] + "…"
-    return re.sub(r"[\x00-\x09\x0b-\x1f]", " ", text)  # which SVG forbids
-
-
-def _names(values: Any) -> list[str] | None:
-    is_names = isinstance(values, (str, Sequence, Mapping, type({}.keys()), np.ndarray))
-    return list(values) if is_names and any(isinstance(each, str) for each in values) else None
-
-
-def _size(value: float, name: str, most: float) -> float:
-    if not 0 <= float(value) <= most:
-        raise ValueError(f"{name} is from 0 to {most}, not {value!r}")
-    return float(value)
-
-
-def _limits(given: Any, name: str) -> Limits:
-    ends = [end if end is None else float(end) for end in given] if np.iterable(given) else []
-    known = [end for end in ends if end is not None]
-    are_finite = all(abs(end) < description.LARGEST for end in known)
-    if len(ends) != 2 or not are_finite or len(set(known)) < len(known):
-        raise ValueError(f"{name} must be two different finite numbers, not {given!r}")
-    return ends[0], ends[1]
-
-
-def _ticks(given: Any, name: str) -> dict[float, str]:
-    if isinstance(given, Mapping):
-        ticks = {float(at): _words(text) for at, text in given.items()}
-    elif (names := _names(given)) is not None:
-        ticks = {float(at): _words(text) for at, text in enumerate(names)}
-    else:
-        ticks = {at: f"{at:g}".replace("-", "−") for at in _vector(given, name).tolist()}
-    if len(ticks) > MOST_SHAPES or not np.isfinite(list(ticks)).all():
-        raise ValueError(f"{name} must be at most {MOST_SHAPES} finite numbers")
-    return ticks

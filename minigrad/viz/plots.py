@@ -12,7 +12,8 @@ from minigrad.autograd.mode import no_grad
 from minigrad.ops.coercion import TensorLike, to_axis
 from minigrad.tensor import Tensor
 from minigrad.viz import description, figures
-from minigrad.viz.chart import Chart, has_matplotlib, numbers
+from minigrad.viz.arguments import numbers
+from minigrad.viz.chart import Chart, has_matplotlib
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
