@@ -32,8 +32,10 @@ CLIPPED = """[...document.querySelectorAll(
 LEFT_OVER = """() => {
   const article = (document.querySelector("article") ?? document.body).cloneNode(true);
   const remarks = article.textContent.match(/Duplicate \\w+ target name.*|System Message.*/g);
-  for (const node of article.querySelectorAll("pre, code, .math, .sig, script")) node.remove();
-  const marks = article.textContent.match(/.{0,20}(\\*\\*(?!kwargs|options)|:::|`|\\$).{0,20}/g);
+  const parameters = "strong:has(+ .api-type)";  // such as **kwargs
+  const quoted = `pre, code, .math, .sig, script, ${parameters}`;
+  for (const node of article.querySelectorAll(quoted)) node.remove();
+  const marks = article.textContent.match(/.{0,20}(\\*\\*|:::|`|\\$).{0,20}/g);
   const turned = article.textContent.match(/.{0,20}([（：；、(][’”]|[‘“][），。；)]).{0,20}/g);
   return [remarks, marks, turned].flatMap((found) => found ?? []);
 }"""

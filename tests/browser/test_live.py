@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import signal
 import time
 from pathlib import Path
 
@@ -107,7 +108,10 @@ def test_on_a_local_kernel(open_tab):
 
         # This loop shrugs off an interrupt, so Stop has to end the process.
         stubborn = "import os, signal\nsignal.signal(2, signal.SIG_IGN)\n"
-        ends = {"stop": lambda: picture.press("stop"), "ctrl-c": lambda: book.send_signal(2)}
+        ends = {
+            "stop": lambda: picture.press("stop"),
+            "ctrl-c": lambda: book.send_signal(signal.SIGINT),
+        }
         for name, end in ends.items():
             picture.write(f"{stubborn}print({name!r}, os.getpid())\nwhile True: pass")
             picture.press("run")
