@@ -56,11 +56,14 @@ parts:
       - file: reference/errors
       - file: reference/maths
       - file: reference/glossary
-      - file: reference/doctest
+      - file: reference/performance
+      - file: reference/tested-on
+      - file: reference/gpu
+  - caption: 教师与作者
+    chapters:
       - file: reference/teachers
         sections:
           - file: reference/courses
           - file: reference/sample-set
           - file: reference/capstones
-      - file: reference/performance
-      - file: reference/gpu
+      - file: reference/doctest
