@@ -17,13 +17,13 @@ from minigrad._base.variable import Variable, set_tensor_class, wrap
 from minigrad.autograd import grads, operands, reverse, versions, views
 from minigrad.autograd.checks.custom import checked_hook
 from minigrad.autograd.graph import Edge, Handle, new_leaf
-from minigrad.autograd.mode import mode
 from minigrad.autograd.observer import graph_break
 from minigrad.autograd.reverse import BackwardStrategy
 from minigrad.device.places import Place, place_named
 from minigrad.ops import arithmetic, assignment, indexing, interop, logic, storage
 from minigrad.ops.assignment import in_place
 from minigrad.ops.coercion import TensorLike, to_number
+from minigrad.ops.effects import recompute_state
 from minigrad_kernels.arrays import Array, device_of, to_device, to_host
 
 # The slots that tie a tensor to this process. Stored pickles may hold the last two names.
@@ -295,7 +295,8 @@ class Tensor(Variable, _hints.Hinted, names="Tensor", methods=True):
         """
         node, index = self._edge_for("register_hook")
         # When recompute repeats a call, the first call's hook is on already.
-        return Handle({} if mode.repeating else node.hooks_on(index), checked_hook(hook))
+        hooks = {} if recompute_state.repeating else node.hooks_on(index)
+        return Handle(hooks, checked_hook(hook))
 
     def _edge_for(self, method: str) -> Edge:
         graph_break(f"{method}()")

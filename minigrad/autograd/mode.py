@@ -16,7 +16,6 @@ R = TypeVar("R")
 class _Mode(threading.local):
     def __init__(self) -> None:
         self.recording = True
-        self.repeating = False  # recompute is calling a function for the second time
         self.observers: tuple[Observer, ...] = ()
         self.outer: list[bool] = []  # what each open `with` block will restore
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, Self
 
 from minigrad.autograd.mode import mode
@@ -35,20 +34,6 @@ class Observer:
 
     def _saw_graph_break(self, what: str, x: Tensor | None) -> None:
         """Python is about to do something that no op describes, such as reading a value of x."""
-
-    def _saw_rewrite(self, what: str, array: Any, traceable: bool) -> None:
-        """Each tensor in this array is about to be moved to a new one, by a recorded write.
-
-        ``traceable`` says that ops will describe all of it, as none of them is detached.
-        """
-        self._saw_graph_break(what, None)
-
-    def _saw_unshared(self, x: Tensor) -> None:
-        """``x += y`` has made a new tensor, only because nothing else shares the memory of x."""
-
-    def _takes_segment(self) -> AbstractContextManager[None] | None:
-        """``recompute`` is called. To stand in for it, give a context for a plain call."""
-        return None
 
     def _around_vjp(self, node: Node, grads: Gradients, run: Callable[[], Gradients]) -> Gradients:
         """The walk has reached a node. ``run`` turns ``grads`` into its inputs' gradients."""

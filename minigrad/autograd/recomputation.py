@@ -21,6 +21,7 @@ from minigrad.autograd.graph import Edges, Node
 from minigrad.autograd.mode import enable_grad, mode
 from minigrad.autograd.observer import Observer
 from minigrad.autograd.op import Gradients, Op
+from minigrad.ops.effects import recompute_state
 from minigrad.ops.random import generator
 from minigrad_kernels.arrays import Array, storage_of
 
@@ -71,10 +72,18 @@ def recompute(function: Callable[..., Any], *inputs: Any, **kwargs: Any) -> Any:
     if not mode.recording:
         return function(*inputs, **kwargs)
     for observer in mode.observers:
-        if context := observer._takes_segment():
-            with context:
+        if isinstance(observer, SegmentObserver):
+            with observer._around_segment():
                 return function(*inputs, **kwargs)
     return _Segment(function, inputs, kwargs).run(inputs, kwargs)
+
+
+class SegmentObserver(Observer):
+    """An observer that stands in for ``recompute``, which then makes a plain call."""
+
+    def _around_segment(self) -> contextlib.AbstractContextManager[None]:
+        """Give the context for that call."""
+        return contextlib.nullcontext()
 
 
 class _Recorder(Observer):
@@ -90,8 +99,11 @@ class _Recorder(Observer):
             self.nodes.append(node)
 
 
-class _Segment(Observer):
-    """One call of ``recompute``. It empties each node as it is made, and later fills them all."""
+class _Segment(SegmentObserver):
+    """One call of ``recompute``. It empties each node as it is made, and later fills them all.
+
+    An inner segment is a plain call: it need keep not even its inputs, until this one's second.
+    """
 
     def __init__(self, function: Any, inputs: Sequence[Any], kwargs: dict[str, Any]) -> None:
         self._function = function
@@ -116,10 +128,6 @@ class _Segment(Observer):
             result = self._function(*inputs, **kwargs)
         self._checksums = _checksums(result)
         return result
-
-    def _takes_segment(self) -> contextlib.nullcontext[None]:
-        """An inner segment need keep not even its inputs, until the second call of this one."""
-        return contextlib.nullcontext()
 
     def _saw_op(
         self, op: Op, inputs: Sequence[Any], settings: dict[str, Any], outputs: Sequence[Any]
@@ -205,12 +213,12 @@ class _Waiting(Op):
 @contextlib.contextmanager
 def _repeating(random_state: Any) -> Iterator[None]:
     """Go back to an earlier state of the generator, and leave no trace of having done so."""
-    before = generator.bit_generator.state, mode.repeating
-    generator.bit_generator.state, mode.repeating = random_state, True
+    before = generator.bit_generator.state, recompute_state.repeating
+    generator.bit_generator.state, recompute_state.repeating = random_state, True
     try:
         yield
     finally:
-        generator.bit_generator.state, mode.repeating = before
+        generator.bit_generator.state, recompute_state.repeating = before
 
 
 def _map_tensors(function: Callable[[Any], Any], nest: Any) -> Any:

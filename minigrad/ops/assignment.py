@@ -15,7 +15,7 @@ from minigrad.autograd.observer import graph_break
 from minigrad.autograd.operands import common_place, refuse_trainable_list
 from minigrad.ops.coercion import ShapeLike, TensorLike, as_tensor
 from minigrad.ops.indexing import split_key, store
-from minigrad.ops.rewriting import become, rewrite
+from minigrad.ops.rewriting import WriteObserver, become, rewrite
 from minigrad.ops.shape import reshape
 from minigrad.ops.storage import as_value, fit
 
@@ -76,7 +76,8 @@ def in_place(op: Callable[[Any, Any], Tensor]) -> Callable[[Tensor, TensorLike],
             return result
         if recorded and not views.is_shared(x):
             for observer in mode.observers:
-                observer._saw_unshared(x)
+                if isinstance(observer, WriteObserver):
+                    observer._saw_unshared(x)
             return result
         if recorded:
             rewrite(x, (...,), [], fit(result, x.dtype), "-= and its kin")

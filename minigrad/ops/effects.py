@@ -2,18 +2,25 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable
 
 import numpy as np
 
 from minigrad.autograd import versions
-from minigrad.autograd.mode import mode
 from minigrad.autograd.op import Op
 from minigrad_kernels.arrays import Array
 
 
+class _Recompute(threading.local):
+    repeating = False  # it is calling a function for the second time, in this thread
+
+
+recompute_state = _Recompute()
+
+
 def _blend(running: Array, batch: Array, momentum: float) -> tuple[()]:
-    if mode.repeating:
+    if recompute_state.repeating:
         return ()
     versions.stamp(running)
     running *= momentum
@@ -22,7 +29,7 @@ def _blend(running: Array, batch: Array, momentum: float) -> tuple[()]:
 
 
 def _notify(listener: Callable[[], None]) -> tuple[()]:
-    if not mode.repeating:
+    if not recompute_state.repeating:
         listener()
     return ()
 

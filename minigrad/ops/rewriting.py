@@ -16,6 +16,7 @@ from minigrad._base.variable import new_tensor, wrap
 from minigrad.autograd import grads, saved, views
 from minigrad.autograd.graph import Edge
 from minigrad.autograd.mode import enable_grad, mode
+from minigrad.autograd.observer import Observer
 from minigrad.autograd.op import Gradients, Op
 from minigrad.ops.creation import filled
 from minigrad.ops.elementwise import where
@@ -24,6 +25,19 @@ from minigrad_kernels.arrays import Array, to_host
 
 if TYPE_CHECKING:
     from minigrad.tensor import Tensor
+
+
+class WriteObserver(Observer):
+    """An observer that can follow a recorded write. To any other, that is a graph break."""
+
+    def _saw_rewrite(self, array: Array, traceable: bool) -> None:
+        """Each tensor in this array is about to be moved to a new one.
+
+        ``traceable`` says that ops will describe all of it, as none of them is detached.
+        """
+
+    def _saw_unshared(self, x: Tensor) -> None:
+        """``x += y`` has made a new tensor, only because nothing else shares the memory of x."""
 
 
 class Cut(NamedTuple):
@@ -135,7 +149,10 @@ def _is_touched(x: Any, written: Cut, key: Key, ids: list[Tensor]) -> bool:
 
 def _tell_observers(spelling: str, array: Array, traceable: bool) -> None:
     for observer in mode.observers:
-        observer._saw_rewrite(spelling, array, traceable)
+        if isinstance(observer, WriteObserver):
+            observer._saw_rewrite(array, traceable)
+        else:
+            observer._saw_graph_break(spelling, None)
 
 
 def _check_writable(

@@ -19,6 +19,7 @@ from minigrad.autograd.op import Gradients, Op
 from minigrad.autograd.walk import walk
 from minigrad.device.cuda import synchronize
 from minigrad.ops.coercion import to_number
+from minigrad.ops.effects import recompute_state
 from minigrad.profiler import reports
 from minigrad.profiler.events import Event
 from minigrad.profiler.flops import count_flops
@@ -150,10 +151,11 @@ class Profiler(Observer, Hinted, names="Profiler", methods=True):
         written = self._memory.add(read, list(arrays_in(ys)))
         if (flops := count_flops(op, xs, settings, ys)) is None:
             self._uncounted.add(op.name)
+        repeating = recompute_state.repeating
         event = Event(
             name=op.name,
-            phase="recompute" if mode.repeating else "backward" if _is_walking() else "forward",
-            backward_of="" if mode.repeating else self._backward_of,
+            phase="recompute" if repeating else "backward" if _is_walking() else "forward",
+            backward_of="" if repeating else self._backward_of,
             shapes=[list(x.shape) for x in inputs if is_tensor(x)],
             flops=flops or 0,
             bytes_moved=bytes_moved(op, read, written),

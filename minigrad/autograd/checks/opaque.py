@@ -13,6 +13,7 @@ from minigrad.autograd.graph import Node
 from minigrad.autograd.mode import mode
 from minigrad.autograd.observer import Observer
 from minigrad.autograd.op import Gradients, Op
+from minigrad.ops.effects import recompute_state
 from minigrad.ops.storage import tripwire
 
 if TYPE_CHECKING:
@@ -36,11 +37,11 @@ class OpaqueGuard(Observer):
     def _saw_op(
         self, op: Op, inputs: Sequence[Any], settings: dict[str, Any], outputs: Sequence[Any]
     ) -> None:
-        if not (mode.recording or mode.repeating):
+        if not (mode.recording or recompute_state.repeating):
             self._read += [x for x in inputs if is_tensor(x) and x._edge]
 
     def _saw_graph_break(self, what: str, x: Tensor | None) -> None:
-        if x is not None and x._edge and not mode.repeating:
+        if x is not None and x._edge and not recompute_state.repeating:
             self._read.append(x)
 
     def _around_vjp(self, node: Node, grads: Gradients, run: Callable[[], Gradients]) -> Gradients:

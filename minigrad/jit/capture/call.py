@@ -31,6 +31,7 @@ from minigrad.jit.capture.guards import Guards, Line
 from minigrad.jit.capture.reach import Reach
 from minigrad.jit.capture.tracer import Tracer
 from minigrad.jit.ir import Program, Value
+from minigrad.ops.rewriting import WriteObserver
 from minigrad.tensor import Tensor
 from minigrad_kernels.arrays import storage_of
 
@@ -40,7 +41,7 @@ _TAKEN_APART = (Tensor, StandIn, list, tuple, dict)
 _KEPT = "a tensor that is kept for later (return it instead)"
 
 
-class Capture(Tracer):
+class Capture(Tracer, WriteObserver):
     """One traced call. If it meets what a trace cannot hold, it carries on as an eager call."""
 
     def __init__(self, report: Callable[[str, str, int], None], may_fill: bool) -> None:
@@ -237,7 +238,7 @@ class Capture(Tracer):
     def _saw_graph_break(self, what: str, x: Tensor | None) -> None:
         self.graph_break(what)
 
-    def _saw_rewrite(self, what: str, array: Any, traceable: bool) -> None:
+    def _saw_rewrite(self, array: Any, traceable: bool) -> None:
         """Ops describe a write to what the call itself computed. The caller would see any other."""
         given = [self.arrays[x] for x in (*self.inputs, *self.outside)]
         theirs = {id(storage_of(x)) for x in given if type(x) is not StandIn and hasattr(x, "base")}

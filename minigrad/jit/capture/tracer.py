@@ -6,15 +6,15 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from minigrad.autograd.graph import Edge, Node, new_leaf
-from minigrad.autograd.observer import Observer
 from minigrad.autograd.op import Op
+from minigrad.autograd.recomputation import SegmentObserver
 from minigrad.autograd.route import gradients
 from minigrad.jit.ir import Step, Value
 from minigrad.tensor import Tensor
 from minigrad_kernels.arrays import device_of
 
 
-class Tracer(Observer):
+class Tracer(SegmentObserver):
     """Knows each array by its identity, and so can tell which step's output an input is."""
 
     def __init__(self, on_break: Callable[[str], None] | None = None) -> None:
@@ -61,7 +61,7 @@ class Tracer(Observer):
         self.steps.append(Step(op, values, settings, results, isinstance(outputs, tuple), tracked))
 
     @contextlib.contextmanager
-    def _takes_segment(self) -> Iterator[None]:
+    def _around_segment(self) -> Iterator[None]:
         first = len(self.steps)
         yield
         for step in self.steps[first:]:
