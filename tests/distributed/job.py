@@ -68,8 +68,8 @@ def collectives(device):
     dist.broadcast(flag, src=1)
     assert flag.item() is True
 
-    exchanges, real = [], dist._all_reduce
-    dist._all_reduce = lambda *args: exchanges.append(1) or real(*args)
+    exchanges, real = [], dist.parallel.all_reduce_array
+    dist.parallel.all_reduce_array = lambda *args: exchanges.append(1) or real(*args)
     net = mg.DataParallel(nn.Sequential(nn.Linear(1, 1), nn.Linear(1, 1)))
     x = mg.to_tensor([[1.0]], stop_gradient=False)
     x.backward()  # none of the model's business
@@ -158,8 +158,8 @@ def static_steps():
     """Each way of taking a step ends with the weights of eager training, in as many exchanges."""
     mg.set_default_dtype("float64")
     rank = dist.get_rank()
-    exchanges, real = [], dist._all_reduce
-    dist._all_reduce = lambda *args: exchanges.append(1) or real(*args)
+    exchanges, real = [], dist.parallel.all_reduce_array
+    dist.parallel.all_reduce_array = lambda *args: exchanges.append(1) or real(*args)
 
     def weights(way, factor):
         mg.seed(0)
@@ -197,7 +197,9 @@ def static_steps():
         for way in ("forward", "wrapped", "unwrapped", "fallback", "fallback on one rank"):
             found = weights(way, factor)
             np.testing.assert_allclose(found, expected, rtol=1e-10, atol=1e-12, err_msg=way)
-            assert all((other == found).all() for other in dist._world().allgather(found))
+            assert all(
+                (other == found).all() for other in dist.collectives._world().allgather(found)
+            )
 
     model = nn.Linear(1, 1, weight_attr=nn.initializer.Constant(1.0))
     strategy, wrapper = mg.jit.BuildStrategy(), mg.DataParallel(model)

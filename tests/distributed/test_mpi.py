@@ -1,6 +1,7 @@
 """Collectives and data parallelism under a real mpiexec, and in one process without MPI."""
 
 import os
+import pickle
 import subprocess
 import sys
 
@@ -84,6 +85,13 @@ def test_without_mpi4py(launched, tmp_path):
     done = subprocess.run(command, env=env, capture_output=True, encoding="utf-8")
     assert (tmp_path / "0.npz").exists() != launched
     assert ("pip install mpi4py" in done.stderr) == launched
+
+
+@pytest.mark.parametrize("name", [*dist.__all__, "average_gradients"])
+def test_a_name_is_pickled_and_is_found_under_the_packages_own_path(name):
+    thing = getattr(dist, name)
+    assert pickle.loads(pickle.dumps(thing)) is thing
+    assert pickle.loads(f"cminigrad.distributed\n{name}\n.".encode()) is thing
 
 
 # Recorded from Paddle 3.3.1: (samples, batch, ranks, shuffle, drop_last), and by rank two epochs.
