@@ -237,6 +237,8 @@ def _static_layer(
     static = StaticFunction(layer, strategy, full_graph, specs)
     members = {
         "_static": staticmethod(static),
+        # Another object of this class, such as a slice, would run this layer and not itself.
+        "__new__": lambda _, *args, **kwargs: type(layer)(*args, **kwargs),
         "__call__": staticmethod(static),
         "__reduce_ex__": lambda self, protocol: (
             _static_layer,

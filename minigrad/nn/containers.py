@@ -25,6 +25,7 @@ class _List(Layer):
         if not isinstance(index, slice):
             return items[self._name(index)]
         part: Any = type(self)()
+        del part[:]  # a subclass may have built items of its own
         part.training = self.training
         return part.extend(list(items.values())[index])
 

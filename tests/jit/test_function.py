@@ -221,6 +221,17 @@ def test_a_copy_of_a_static_layer_is_its_own(duplicate):
     assert (twin(x).item(), static(x).item()) == (2, before)
 
 
+def test_a_slice_of_a_static_layer_runs_only_its_own_layers():
+    net, x = nn.Sequential(nn.Linear(2, 3), nn.Linear(3, 4)), mg.randn([1, 2])
+    assert to_static(net)[:1](x).tolist() == net[0](x).tolist()
+
+
+def test_a_stack_built_from_a_static_layer_trains_every_layer():
+    encoder = nn.TransformerEncoder(to_static(nn.TransformerEncoderLayer(4, 2, 4, 0.0)), 2)
+    encoder(mg.randn([1, 2, 4])).sum().backward()
+    assert all(p.grad is not None for p in encoder.parameters())
+
+
 def test_a_decorated_method_and_a_nested_call():
     class Scaled(nn.Layer):
         def __init__(self, factor):

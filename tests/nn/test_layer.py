@@ -319,6 +319,17 @@ def test_lists():
     assert len(nn.ParameterList([mg.create_parameter([1])]).parameters()) == 1
 
 
+@pytest.mark.parametrize("kind", [nn.Sequential, nn.LayerList])
+def test_a_slice_of_a_subclass_holds_only_the_chosen_layers(kind):
+    class Net(kind):
+        def __init__(self):
+            super().__init__()
+            self.extend([nn.Linear(2, 3), nn.ReLU(), nn.Linear(3, 4)])
+
+    net = Net()
+    assert list(net[1:]) == [net[1], net[2]]
+
+
 def test_sequential():
     net = nn.Sequential(("first", nn.Linear(1, 2)), nn.Sequential(nn.ReLU()))
     assert net["first"] is net.first is net[0]
