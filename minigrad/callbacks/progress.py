@@ -129,7 +129,8 @@ class ProgBarLogger(Callback):
         self.verbose: int = verbose
 
     def on_epoch_begin(self, epoch: int, logs: Logs | None = None) -> None:
-        self._begin(f"Epoch {epoch + 1}/{self.params['epochs']}", self.params)
+        of_total = f"/{self.params['epochs']}" if self.params["epochs"] else ""
+        self._begin(f"Epoch {epoch + 1}{of_total}", self.params)
 
     def on_eval_begin(self, logs: Logs | None = None) -> None:
         self._begin("Eval", logs or {})

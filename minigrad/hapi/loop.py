@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import os
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
@@ -40,7 +41,8 @@ class Run:
         """Add the callbacks that ``fit`` needs and was not given."""
         if not self.find(LRScheduler):
             self.callbacks.append(LRScheduler())
-        if save_dir not in [each.save_dir for each in self.find(ModelCheckpoint)]:
+        taken = {Path(each.save_dir) for each in self.find(ModelCheckpoint) if each.save_dir}
+        if not save_dir or Path(save_dir) not in taken:
             self.callbacks.append(ModelCheckpoint(save_freq, save_dir))
         for each in self.find(EarlyStopping):
             each.save_dir = save_dir

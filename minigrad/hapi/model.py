@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -156,11 +156,14 @@ class Model:
         eval_freq = validation.count("eval_freq", eval_freq)
         together = validation.count("accumulate_grad_batches", accumulate_grad_batches)
         left = None if num_iters is None else validation.count("num_iters", num_iters)
+        total: int | None = epochs
         if left and steps:
-            epochs = math.ceil(left / steps)
+            epochs = total = math.ceil(left / steps)
+        elif left and not isinstance(train, Iterator):  # which has only one pass in it
+            epochs, total = left, None  # each epoch takes a batch at least
         run = Run(self, callbacks, ProgBarLogger(log_freq, verbose))
         run.add_for_training(save_freq, save_dir)
-        run.params |= {"epochs": epochs, "steps": _steps(train, left)}
+        run.params |= {"epochs": total, "steps": _steps(train, left)}
         if eval_data is None and run.find(EarlyStopping):
             warn("EarlyStopping has nothing to judge by; give fit some eval_data")
         self.stop_training = False

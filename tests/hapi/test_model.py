@@ -84,6 +84,25 @@ def test_num_iters_counts_training_batches_alone(build, data):
     assert rate.last_epoch == 12
 
 
+def test_num_iters_goes_on_through_data_of_unknown_length(build, data, capsys):
+    class Stream:
+        def __iter__(self):
+            yield from mg.io.DataLoader(data, batch_size=4)  # 3 batches
+
+    rate = mg.optimizer.lr.StepDecay(0.1, 100)
+    model = build(rate)
+    model.fit(Stream(), num_iters=7)
+    assert rate.last_epoch == 7 and "Epoch 3\n" in capsys.readouterr().out
+    model.fit(iter(Stream()), num_iters=7, verbose=0)
+    assert rate.last_epoch == 10
+
+
+def test_a_folder_that_is_named_twice_is_saved_to_once(build, data, tmp_path, capsys):
+    keep = mg.callbacks.ModelCheckpoint(save_dir=tmp_path)
+    build().fit(data, batch_size=4, save_dir=str(tmp_path), callbacks=keep)
+    assert capsys.readouterr().out.count("Saved a checkpoint") == 2  # epoch 0, and 'final'
+
+
 @pytest.mark.parametrize("where", ["backward", "callback"])
 def test_after_ctrl_c_training_goes_on_as_if_that_batch_had_not_begun(where, build, data):
     model, fresh = build(), build()
