@@ -191,15 +191,12 @@ class DistributedBatchSampler:
         shuffle: bool = False,
         drop_last: bool = False,
     ) -> None:
-        self._ranks = distributed.get_world_size() if num_replicas is None else num_replicas
-        self._rank = distributed.get_rank() if rank is None else rank
-        batch_size = validation.plain("batch_size", batch_size)
-        for name, count in (("batch_size", batch_size), ("num_replicas", self._ranks)):
-            if not isinstance(count, (int, np.integer)) or count < 1:
-                raise ValueError(f"{name} must be an integer from 1 up, not {count!r}")
-        if self._rank not in range(self._ranks):
-            raise ValueError(f"rank must be from 0 to {self._ranks - 1}, not {self._rank!r}")
-        self._samples, self._batch_size = len(dataset), int(batch_size)
+        ranks = distributed.get_world_size() if num_replicas is None else num_replicas
+        self._batch_size, self._ranks = validation.sizes(batch_size=batch_size, num_replicas=ranks)
+        self._rank = validation.count("rank", distributed.get_rank() if rank is None else rank, 0)
+        if self._rank >= self._ranks:
+            raise ValueError(f"rank must be from 0 to {self._ranks - 1}, not {self._rank}")
+        self._samples = len(dataset)
         self._share = math.ceil(self._samples / self._ranks)
         self._shuffle, self._drop_last, self._epoch = shuffle, drop_last, 0
 
@@ -223,4 +220,4 @@ class DistributedBatchSampler:
         Args:
             epoch: From 0 up.
         """
-        self._epoch = epoch
+        self._epoch = validation.count("epoch", epoch, low=0)

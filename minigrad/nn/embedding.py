@@ -13,10 +13,12 @@ from minigrad.tensor import Tensor
 
 
 def _padding_row(padding_idx: int | None, rows: int) -> int | None:
+    if padding_idx is None:
+        return None
     padding_idx = validation.plain("padding_idx", padding_idx)
-    if padding_idx is not None and not -rows <= padding_idx < rows:
+    if not -rows <= padding_idx < rows:
         raise ValueError(f"padding_idx {padding_idx} is out of range for a table of {rows} rows")
-    return None if padding_idx is None else padding_idx % rows
+    return validation.count("padding_idx", padding_idx % rows, low=0)
 
 
 def embedding(x: TensorLike, weight: TensorLike, padding_idx: int | None = None) -> Tensor:

@@ -84,6 +84,8 @@ def test_a_split_gives_each_sample_to_one_part(lengths, sizes):
         (lambda: BatchSampler(range(3), range(3)), "either a dataset or a sampler"),
         (lambda: BatchSampler(RandomSampler(range(3)), 2, False), "name the arguments"),
         (lambda: BatchSampler(sampler=[0], shuffle=True), "leave out shuffle"),
+        (lambda: mg.io.DistributedBatchSampler(range(3), 1, 2, 0.5), "rank must be a whole"),
+        (lambda: mg.io.DistributedBatchSampler(range(3), 1, 2, 0).set_epoch(-1), "epoch must"),
         (lambda: Subset(range(3), [0, 3]), "index 3 is outside"),
         (lambda: Subset(range(2), [True, False]), "flatnonzero"),
         (lambda: random_split(range(10), [3, 6]), "add up to 9.*10"),
