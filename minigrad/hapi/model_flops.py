@@ -27,7 +27,7 @@ _COUNTS: dict[str, Callable[[Any, Tensor, Tensor], int]] = {
     **dict.fromkeys(("AdaptiveAvgPool1D", "AdaptiveAvgPool2D"), _adaptive_pool),
     **dict.fromkeys(("BatchNorm", "BatchNorm2D"), lambda layer, x, y: 2 * y.size),
     **dict.fromkeys(("AvgPool1D", "AvgPool2D", "LeakyReLU"), lambda layer, x, y: y.size),
-    **dict.fromkeys(("Dropout", "ReLU", "ReLU6"), lambda layer, x, y: 0),
+    **dict.fromkeys(("Dropout", "ReLU"), lambda layer, x, y: 0),
 }
 
 

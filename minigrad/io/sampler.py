@@ -120,6 +120,8 @@ class BatchSampler(Sampler):
         [[4, 0]]
     """
 
+    _given: Iterable[int] | None = None  # stored pickles have none
+
     def __init__(
         self,
         dataset: Sized | None = None,
@@ -138,8 +140,6 @@ class BatchSampler(Sampler):
         self.dataset: Any = dataset
         self.shuffle, self.drop_last = shuffle, drop_last
         self._given = sampler
-
-    _given: Iterable[int] | None = None  # stored pickles have none
 
     @functools.cached_property
     def sampler(self) -> Any:

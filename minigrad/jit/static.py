@@ -20,7 +20,13 @@ from minigrad.jit.capture.call import Capture
 from minigrad.jit.capture.guards import Guards
 from minigrad.jit.codegen import Module
 from minigrad.jit.function import CompiledFunction
-from minigrad.jit.training import BuildStrategy, CompiledStep, LossFinder, finish_eagerly
+from minigrad.jit.training import (
+    BuildStrategy,
+    CompiledStep,
+    LossFinder,
+    check_whole_step,
+    finish_eagerly,
+)
 from minigrad.nn.layer import Layer
 from minigrad.static import InputSpec, read_specs
 from minigrad.tensor import Tensor
@@ -165,7 +171,7 @@ class StaticFunction:
             backends.require_numba("fuse=True on 'cpu'", "Leave fuse out, or use 'sim'")
         program: CompiledFunction | CompiledStep | None = None
         if training:
-            _check_whole_step(capture, given)
+            check_whole_step(capture, given)
             program = None if capture.failed else CompiledStep(training, capture, finder.loss())
         elif not capture.failed:
             program = CompiledFunction(self._name, capture, given, fuse)
@@ -205,17 +211,6 @@ class StaticFunction:
 def _settings() -> tuple[Any, ...]:
     """Give all the global state that minigrad's own functions read."""
     return mode.recording, device.get_device(), dtypes.to_dtype(None), backends.get_backend()
-
-
-def _check_whole_step(capture: Capture, given: list[Any]) -> None:
-    """The program's backward pass ends at its inputs, so nothing may lie or listen beyond them."""
-    if any(isinstance(x, Tensor) and x._edge for x in given):
-        capture.graph_break("a training step whose argument needs a gradient")
-    for x in capture.captured:
-        if not x.is_leaf:
-            capture.graph_break("a training step that uses part of an earlier graph")
-        elif x._edge and x._edge[0].hooks_on(0):
-            capture.graph_break("a training step with a hook on a parameter")
 
 
 def _parameter_names(function: Callable[..., Any]) -> list[str]:

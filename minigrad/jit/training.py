@@ -154,6 +154,17 @@ class LossFinder(Observer):
         return self._marked[0]
 
 
+def check_whole_step(capture: Capture, given: list[Any]) -> None:
+    """The program's backward pass ends at its inputs, so nothing may lie or listen beyond them."""
+    if any(isinstance(x, Tensor) and x._edge for x in given):
+        capture.graph_break("a training step whose argument needs a gradient")
+    for x in capture.captured:
+        if not x.is_leaf:
+            capture.graph_break("a training step that uses part of an earlier graph")
+        elif x._edge and x._edge[0].hooks_on(0):
+            capture.graph_break("a training step with a hook on a parameter")
+
+
 def finish_eagerly(strategy: BuildStrategy, loss: Tensor, result: Any) -> Any:
     """Do the backward pass and the update without a program, and give the same results."""
     assert strategy._optimizer is not None

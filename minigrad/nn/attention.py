@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import math
 from typing import Any, NamedTuple
 
@@ -12,7 +11,7 @@ from minigrad.nn.dropout import dropout
 from minigrad.nn.inputs import aligned, on_device_of
 from minigrad.nn.layer import Layer
 from minigrad.nn.linear import Linear
-from minigrad.nn.parameter import Attr, to_attr, unique_name
+from minigrad.nn.parameter import Attr, renamed
 from minigrad.ops.attention import attend, swap, weigh
 from minigrad.ops.coercion import TensorLike, as_floats, to_number
 from minigrad.tensor import Tensor
@@ -79,9 +78,8 @@ def scaled_dot_product_attention(
         k, v = k[..., shared, :], v[..., shared, :]
     bias = None if attn_mask is None else _additive(_to_mask(attn_mask, swap(q), swap(k)), q)
     if training and dropout_p:
-        return swap(
-            dropout(weigh(swap(q), swap(k), bias, bool(is_causal), scale), dropout_p) @ swap(v)
-        )
+        weights = weigh(swap(q), swap(k), bias, bool(is_causal), scale)
+        return swap(dropout(weights, dropout_p) @ swap(v))
     return attend(q, k, v, bias, bool(is_causal), scale)
 
 
@@ -108,13 +106,6 @@ def _additive(mask: Tensor, like: Tensor) -> Tensor:
             "may look, write attn_mask == 1."
         )
     return mask.astype(like.dtype)
-
-
-def renamed(attr: Attr) -> Attr:
-    """Number the name in an attribute that makes several parameters, so that each has its own."""
-    if attr is False or not (name := to_attr(attr).name):
-        return attr
-    return dataclasses.replace(to_attr(attr), name=unique_name(name))
 
 
 class Cache(NamedTuple):
@@ -226,11 +217,8 @@ class MultiHeadAttention(Layer):
             bias = mask.astype(q.dtype)
             if mask.dtype.kind != "f":  # Paddle's finite value, so that a row of zeros agrees too
                 bias = (bias - 1) * 1e9
-        dropout_p, scale, weights = (
-            self.dropout if self.training else 0.0,
-            self.head_dim**-0.5,
-            None,
-        )
+        dropout_p = self.dropout if self.training else 0.0
+        scale, weights = self.head_dim**-0.5, None
         if self.need_weights or dropout_p:
             weights = dropout(weigh(q, k, bias, False, scale), dropout_p)
             heads = swap(weights @ v)

@@ -102,10 +102,8 @@ class LayerNorm(Layer):
         name: str | None = None,
     ) -> None:
         super().__init__(name)
-        self.normalized_shape, self.epsilon = (
-            normalized_shape,
-            validation.number("epsilon", epsilon),
-        )
+        self.normalized_shape = normalized_shape
+        self.epsilon = validation.number("epsilon", epsilon)
         ones = Constant(1.0)
         self.weight = self.create_parameter(normalized_shape, weight_attr, default_initializer=ones)
         self.bias = self.create_parameter(normalized_shape, bias_attr, is_bias=True)

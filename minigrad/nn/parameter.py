@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, TypeAlias
 
 from minigrad import ops
@@ -67,6 +67,13 @@ def to_attr(attr: Attr) -> ParamAttr:
     if attr is None or attr is True:
         return ParamAttr()
     raise TypeError(f"expected a ParamAttr, an initializer, a name or None, not {attr!r}")
+
+
+def renamed(attr: Attr) -> Attr:
+    """Number the name in an attribute that makes several parameters, so that each has its own."""
+    if attr is False or not (name := to_attr(attr).name):
+        return attr
+    return replace(to_attr(attr), name=unique_name(name))
 
 
 class Parameter(Tensor):

@@ -24,7 +24,7 @@ class Slot:
     state: dict[str, Any] = field(default_factory=dict)
 
 
-def read_groups(parameters: Parameters | None, defaults: Settings, owner: str) -> list[list[Slot]]:
+def read_groups(parameters: Parameters, defaults: Settings, owner: str) -> list[list[Slot]]:
     """Make one slot for each parameter, however often its group lists it."""
     items = _listed(parameters, owner)
     defaults = {name: _checked(name, value) for name, value in defaults.items()}

@@ -281,10 +281,8 @@ class PolynomialDecay(LRScheduler):
         verbose: bool = False,
     ) -> None:
         self.decay_steps, self.cycle = validation.count("decay_steps", decay_steps), cycle
-        self.end_lr, self.power = (
-            validation.number("end_lr", end_lr),
-            validation.number("power", power),
-        )
+        self.end_lr = validation.number("end_lr", end_lr)
+        self.power = validation.number("power", power)
         super().__init__(learning_rate, last_epoch, verbose)
 
     def get_lr(self) -> float:
@@ -374,10 +372,8 @@ class CosineAnnealingDecay(LRScheduler):
         last_epoch: int = -1,
         verbose: bool = False,
     ) -> None:
-        self.T_max, self.eta_min = (
-            validation.count("T_max", T_max),
-            validation.number("eta_min", eta_min),
-        )
+        self.T_max = validation.count("T_max", T_max)
+        self.eta_min = validation.number("eta_min", eta_min)
         super().__init__(learning_rate, last_epoch, verbose)
 
     def get_lr(self) -> float:

@@ -199,9 +199,8 @@ class Reads:
             return Found(frame.f_globals, "globals()")
         if called is type and (first.value is UNSEEN or type(first.value) is StandIn):
             self._used_type = True
-        users = not trust.is_standard(
-            frame.f_globals.get("__name__")
-        )  # deepcopy's memo is harmless
+        # The standard library's own use of id, as in deepcopy's memo, is harmless.
+        users = not trust.is_standard(frame.f_globals.get("__name__"))
         if called is id and users and id(first.value) in self.arguments:
             self._reach.refuse("id() of an argument")
         if type(first.value) is int and trust.makes_generator(called):

@@ -7,12 +7,12 @@ from typing import Any, TypeAlias
 
 from minigrad._base import validation
 from minigrad.nn import functional
-from minigrad.nn.attention import Cache, MultiHeadAttention, StaticCache, renamed
+from minigrad.nn.attention import Cache, MultiHeadAttention, StaticCache
 from minigrad.nn.dropout import Dropout
 from minigrad.nn.layer import Layer
 from minigrad.nn.linear import Linear
 from minigrad.nn.normalization import LayerNorm
-from minigrad.nn.parameter import Attr
+from minigrad.nn.parameter import Attr, renamed
 from minigrad.ops.coercion import TensorLike
 from minigrad.tensor import Tensor
 
