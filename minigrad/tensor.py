@@ -308,13 +308,6 @@ class Tensor(Variable, _hints.Hinted, names="Tensor", methods=True):
         g = self if self._data.shape == like.shape else ops.sum_to(self, like.shape)
         return g if g._data.dtype is like.dtype else storage.with_dtype(g, like.dtype)
 
-    def _add_to_grad(self, g: Tensor) -> None:
-        if self._grad is None:
-            self._grad = wrap(g._data.copy())
-        else:
-            versions.note_write(self._grad._data)
-            self._grad._data += g._data
-
     # Ops as methods
 
     detach, clone, to, cpu = storage.detach, ops.clone, storage.to, storage.cpu

@@ -4,10 +4,11 @@ Before Paddle 2.5 a scalar had the shape [1], so courses of that age write ``los
 """
 
 import sys
-import warnings
 from typing import Any
 
 import numpy as np
+
+from minigrad._base.caller import warn
 
 
 def is_on() -> bool:
@@ -18,10 +19,7 @@ def is_on() -> bool:
 def forgives(problem: str) -> bool:
     """Tell whether an error is to be a warning, and if so give it, at the line of the course."""
     if is_on():
-        frame, level = sys._getframe(), 1
-        while frame.f_back and frame.f_globals.get("__name__", "").startswith("minigrad."):
-            frame, level = frame.f_back, level + 1
-        warnings.warn(problem, stacklevel=level)
+        warn(problem)
     return is_on()
 
 

@@ -51,13 +51,16 @@ def store(found: Sums) -> list[Tensor]:
         for x, g in pairs:
             if x._grad is None and x._data.base is not None and x.is_leaf:
                 views.append((x, g))
-            elif x._grad is not None and _is_device_view(x._grad._data):
+            elif x._grad is None:
+                x._grad = wrap(g._data.copy())
+            elif _is_device_view(x._grad._data):
                 parts.append((x._grad._data, g._data))
-            elif x._grad is not None and g._data.size >= exact.LARGE:  # the same, on all cores
-                versions.note_write(x._grad._data)
-                exact.add_to(x._grad._data, g._data)
             else:
-                x._add_to_grad(g)
+                versions.note_write(x._grad._data)
+                if g._data.size >= exact.LARGE:  # the same, on all cores
+                    exact.add_to(x._grad._data, g._data)
+                else:
+                    x._grad._data += g._data
         if views:
             _store_end_to_end(views)
         if parts:

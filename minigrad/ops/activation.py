@@ -2,17 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from minigrad.autograd.primitive import Function, elementwise, primitive
 from minigrad.ops.creation import zeros_like
 from minigrad_kernels import exact, sums
 from minigrad_kernels.arrays import Array
-
-if TYPE_CHECKING:
-    pass
 
 
 def _probabilities(x: Array, axis: int) -> Array:

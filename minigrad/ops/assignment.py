@@ -12,8 +12,8 @@ from minigrad._base.variable import is_tensor, wrap
 from minigrad.autograd import versions, views
 from minigrad.autograd.mode import enable_grad, mode
 from minigrad.autograd.observer import graph_break
-from minigrad.autograd.operands import common_place, refuse_trainable_list
-from minigrad.ops.coercion import ShapeLike, TensorLike, as_tensor
+from minigrad.autograd.operands import common_place
+from minigrad.ops.coercion import ShapeLike, TensorLike, as_tensor, check_value
 from minigrad.ops.indexing import split_key, store
 from minigrad.ops.rewriting import WriteObserver, become, rewrite
 from minigrad.ops.shape import reshape
@@ -46,13 +46,11 @@ def _needs_record(x: Tensor, value: TensorLike, spelling: str) -> bool:
 def setitem(x: Tensor, index: Any, value: TensorLike, spelling: str = "x[i] = v") -> None:
     """``x[index] = value``."""
     recorded = _needs_record(x, value, spelling)
-    refuse_trainable_list(value)
+    check_value(value, x)
     common_place([x, value] if is_tensor(value) else [x])
     if not recorded:
         write(x, index, as_value(value, x))
         return
-    if x.dtype.kind != "f":
-        raise TypeError(f"a tensor of {x.dtype} would lose the value's gradient; make it a float")
     graph_break(spelling)
     rewrite(x, *split_key(x, index), as_value(value, x), spelling)
 

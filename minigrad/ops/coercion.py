@@ -63,6 +63,13 @@ def needs_gradient(value: Any) -> bool:
     return is_tensor(value) and value._edge is not None and mode.recording
 
 
+def check_value(value: Any, x: Tensor) -> None:
+    """Refuse a value that would lose its gradient by being put into x."""
+    if x.dtype.kind != "f" and needs_gradient(value):
+        raise TypeError(f"a tensor of {x.dtype} would lose the value's gradient; make it a float")
+    refuse_trainable_list(value)
+
+
 def to_int(value: Any, what: str) -> int:
     """Read one integer. A tensor of one element will do, whatever its shape."""
     if type(value) is int:

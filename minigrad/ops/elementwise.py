@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 
 from minigrad._base import validation
-from minigrad.autograd.operands import refuse_trainable_list
 from minigrad.autograd.primitive import Function, elementwise
-from minigrad.ops.coercion import TensorLike, as_tensor, needs_gradient, to_number
+from minigrad.ops.coercion import TensorLike, as_tensor, check_value, to_number
 from minigrad.ops.creation import zeros_like
 from minigrad.ops.storage import as_value, fit
 from minigrad_kernels import masks, portable, special
@@ -365,9 +364,7 @@ def masked_fill(x: TensorLike, mask: TensorLike, value: TensorLike) -> Tensor:
         Tensor([  1.,   2., -inf])
     """
     x = as_tensor(x)
-    if x.dtype.kind != "f" and needs_gradient(value):
-        raise TypeError(f"a tensor of {x.dtype} would lose the value's gradient; make it a float")
-    refuse_trainable_list(value)
+    check_value(value, x)
     if isinstance(value, (int, float)):
         return where(mask, to_number(value, "the value", x.dtype), x)
     return where(mask, as_value(value, x), x)

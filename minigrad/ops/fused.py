@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from minigrad.autograd.graph import Edges
 from minigrad.autograd.mode import mode
 from minigrad.autograd.op import Gradients, Op
 from minigrad.autograd.route import gradients
-
-if TYPE_CHECKING:
-    pass
 
 
 def fused(

@@ -9,8 +9,8 @@ import numpy as np
 
 from minigrad._base import validation
 from minigrad._base.variable import is_tensor, new_tensor
-from minigrad.autograd.operands import common_place, refuse_trainable_list
-from minigrad.ops.coercion import TensorLike, as_tensor, needs_gradient
+from minigrad.autograd.operands import common_place
+from minigrad.ops.coercion import TensorLike, as_tensor, check_value
 from minigrad.ops.creation import ones_like
 from minigrad.ops.elementwise import where
 from minigrad.ops.indexing import IDS, scatter_add, take_along_axis
@@ -57,9 +57,7 @@ def put_along_axis(
     """
     validation.choice("reduce", reduce, "assign", "add", "mul", "multiply", "mean", "amin", "amax")
     x = as_tensor(arr)
-    if x.dtype.kind != "f" and needs_gradient(values):
-        raise TypeError(f"a tensor of {x.dtype} would lose the values' gradient; make it a float")
-    refuse_trainable_list(values)
+    check_value(values, x)
     common_place([x, values] if is_tensor(values) else [x])
     numbers = new_tensor(np.arange(x.size).reshape(x.shape), "int64", x.place)
     targets, new = take_along_axis(numbers, indices, axis, broadcast), as_value(values, x)

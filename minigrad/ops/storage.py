@@ -15,6 +15,7 @@ from minigrad.autograd.mode import no_grad
 from minigrad.autograd.op import Gradients, Op
 from minigrad.autograd.primitive import Function, elementwise, primitive
 from minigrad.device import to_place
+from minigrad.device.places import ONE_CARD
 from minigrad.ops.coercion import TensorLike, as_tensor
 from minigrad_kernels import arrays, portable
 from minigrad_kernels.arrays import Array
@@ -217,8 +218,5 @@ def cuda(x: Tensor, device_id: int | None = None, blocking: bool = True) -> Tens
         A new tensor, or this one if it is there already.
     """
     if device_id not in (None, 0):
-        raise ValueError(
-            f"device_id must be None or 0, not {device_id!r}. "
-            "Choose among several cards with CUDA_VISIBLE_DEVICES."
-        )
+        raise ValueError(f"device_id must be None or 0, not {device_id!r}: {ONE_CARD}")
     return to(x, "gpu")
