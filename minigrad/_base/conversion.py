@@ -29,7 +29,7 @@ def to_array(data: Any, dtype: DTypeLike | None) -> np.ndarray[Any, Any]:
     array = np.asarray(array)
     if array.dtype.kind not in "biuf":
         found = {"U": "strings", "S": "bytes", "c": "complex numbers"}.get(array.dtype.kind)
-        raise TypeError(f"a tensor holds real numbers, not {found or type(data).__name__}")
+        raise TypeError(f"a tensor holds real numbers, not {found or _misfit(array, data)}")
     if dtype is None:
         first = data
         while isinstance(first, (list, tuple)) and first:
@@ -42,6 +42,16 @@ def to_array(data: Any, dtype: DTypeLike | None) -> np.ndarray[Any, Any]:
     if dtype.kind in "iu":  # to ask for integers is to round towards 0, but not to wrap round
         array = exactly(np.trunc(array, out=array) if array.dtype.kind == "f" else array, dtype)
     return array.astype(dtype, copy=False)
+
+
+def _misfit(array: np.ndarray[Any, Any], data: Any) -> str:
+    """Name the first element that is no number, or else the kind of the whole."""
+    for x in array.flat:
+        if isinstance(x, int) and x.bit_length() > 63:
+            return "integers of more than 64 bits"
+        if not isinstance(x, (int, float, np.number, np.bool_)):
+            return type(x).__name__
+    return f"this {type(data).__name__} of dtype {array.dtype}; convert it with astype()"
 
 
 def exactly(array: Array, dtype: DType) -> Array:

@@ -43,6 +43,8 @@ def sizes(**named: Any) -> list[int]:
 def fraction(name: str, value: float) -> float:
     """Give a chance or a share back, if it is from 0 to 1."""
     share: float = plain(name, value)
+    if not hasattr(share, "__float__"):
+        raise TypeError(f"{name} must be a number from 0 to 1, not {type(share).__name__}")
     if not 0 <= share <= 1:
         raise ValueError(f"{name} must be from 0 to 1, not {share}")
     return share

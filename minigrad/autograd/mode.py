@@ -45,14 +45,17 @@ class _Switch:
         def generate(*args: P.args, **kwargs: P.kwargs) -> Any:
             """Switch for each stretch of a generator, and not while its caller runs."""
             generator: Any = function(*args, **kwargs)
-            send, sent = self(generator.send), None
-            try:
-                while True:
-                    sent = yield send(sent)
-            except StopIteration as end:
-                return end.value
-            finally:
-                self(generator.close)()
+            resume, sent = generator.send, None
+            while True:
+                try:
+                    with self:
+                        value = resume(sent)
+                except StopIteration as end:
+                    return end.value
+                try:
+                    resume, sent = generator.send, (yield value)
+                except BaseException as error:  # from throw() or close()
+                    resume, sent = generator.throw, error
 
         return generate if inspect.isgeneratorfunction(function) else call
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from minigrad import ops
+from minigrad._base.variable import is_tensor
 from minigrad.autograd.mode import enable_grad, mode
 from minigrad.autograd.reverse import as_list, grad
 from minigrad.autograd.walk import backward_order
@@ -119,6 +120,8 @@ def hessian(ys: Tensor, xs: Tensors, batch_axis: int | None = None) -> Any:
         >>> mg.autograd.hessian(x[0] * x[1] ** 2, x).tolist()
         [[0.0, 4.0], [4.0, 2.0]]
     """
+    if not is_tensor(ys):
+        raise TypeError(f"ys must be one Tensor, such as f(x), not {type(ys).__name__}")
     if ys.size != (len(ys) if batch_axis == 0 else 1):
         raise ValueError(f"hessian needs one number for each sample, but ys has shape {ys.shape}")
     inputs = as_list(xs, "xs")

@@ -125,6 +125,8 @@ def reshape_(x: Tensor, shape: ShapeLike) -> Tensor:
         >>> x.reshape_([2, 3]).shape, x.shape
         ([2, 3], [2, 3])
     """
+    if not is_tensor(x):
+        raise TypeError(f"reshape_ changes a Tensor, not {type(x).__name__}; see reshape")
     _needs_record(x, x, "reshape_()")
     with enable_grad():  # a result keeps its way back, even under no_grad
         y = reshape(x, shape)

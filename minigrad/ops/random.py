@@ -225,7 +225,7 @@ def normal(mean: TensorLike = 0.0, std: TensorLike = 1.0, shape: ShapeLike | Non
         >>> mg.normal(100.0, 15.0, [3])
         Tensor([101.885956,  98.018425, 109.60634 ])
     """
-    if isinstance(std, (int, float)) and std < 0:
+    if isinstance(std, (int, float, np.number)) and std < 0:
         raise ValueError(f"std must not be negative, but it is {std}")
     model = add(mean, std) * 1.0  # has the result's shape, dtype and device
     sizes = to_shape(model.shape if shape is None else shape)
@@ -303,7 +303,7 @@ def multinomial(x: TensorLike, num_samples: int = 1, replacement: bool = False) 
     x = as_tensor(x)
     if x.ndim not in (1, 2):
         raise ValueError(f"the weights must have shape [C] or [N, C], not {x.shape}")
-    count = to_int(num_samples, "num_samples")
+    count = validation.count("num_samples", to_int(num_samples, "num_samples"), low=0)
     ids: Tensor = _multinomial(x, count=count, replacement=bool(replacement))
     return ids
 

@@ -159,6 +159,9 @@ def shares_memory(a: Tensor, b: Tensor) -> bool:
         >>> mg.shares_memory(x, x.T), mg.shares_memory(x, x.clone()), mg.shares_memory(x[0], x[1])
         (True, False, False)
     """
+    for x in (a, b):
+        if not is_tensor(x):
+            raise TypeError(f"shares_memory takes two Tensors, not {type(x).__name__}")
     return a.place == b.place and bool(np.shares_memory(a._data, b._data))
 
 

@@ -183,6 +183,22 @@ def test_no_grad_covers_a_generator_and_not_its_caller():
     assert seen == [None, False, "sent", False] and mg.is_grad_enabled()
 
 
+def test_a_generator_under_no_grad_can_catch_what_is_thrown_into_it():
+    @mg.no_grad()
+    def forgiving():
+        try:
+            yield
+        except KeyError:
+            yield mg.is_grad_enabled()
+
+    running = forgiving()
+    next(running)
+    assert running.throw(KeyError()) is False and mg.is_grad_enabled()
+    with pytest.raises(IndexError):
+        running.throw(IndexError())
+    assert mg.is_grad_enabled()
+
+
 def test_misplaced_arguments_of_backward_are_refused():
     x = mg.to_tensor(1.0, stop_gradient=False)
     with pytest.raises(TypeError, match="retain_graph=False"):

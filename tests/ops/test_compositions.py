@@ -153,6 +153,16 @@ def test_a_result_is_no_view_by_chance(expression):
         ("x.cuda(1)", "CUDA_VISIBLE_DEVICES"),
         ("np.sum(x, where=A > 0)", r"where=.*x\.numpy\(\)"),
         ("mg.set_printoptions(-1)", "precision"),
+        ("mg.shares_memory(x, A)", "two Tensors, not ndarray"),
+        ("mg.reshape_(A, [-1])", "a Tensor, not ndarray"),
+        ("mg.normal(0.0, np.float32(-1))", "std must not be negative"),
+        ("mg.multinomial(x.abs(), -1)", "num_samples must be at least 0"),
+        ("mg.nn.Dropout('0.5')", "p must be a number from 0 to 1, not str"),
+        ("mg.to_tensor([[1, None]])", "not NoneType"),
+        ("mg.to_tensor([1, 2**70])", "more than 64 bits"),
+        ("mg.to_tensor(A.astype(object))", "dtype object; convert it"),
+        ("mg.autograd.hessian(mg.sum, x)", "one Tensor, such as f.x., not function"),
+        ("mg.to_tensor(1.0, stop_gradient=False).register_hook(x)", "a function of the gradient"),
     ],
 )
 def test_bad_arguments(expression, message, device):

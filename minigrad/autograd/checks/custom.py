@@ -181,6 +181,8 @@ def _check_share(name: str, g: Tensor, x: Tensor) -> None:
 
 def checked_hook(hook: Callable[[Tensor], Tensor | None]) -> Callable[[Tensor], Tensor]:
     """Make a hook return the gradient to go on with, in the shape and dtype of the one it got."""
+    if not callable(hook):
+        raise TypeError(f"a hook must be a function of the gradient, not {type(hook).__name__}")
 
     def call(g: Tensor) -> Tensor:
         graph_break("a gradient hook")
