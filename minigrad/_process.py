@@ -19,9 +19,11 @@ from typing import IO, Any, NoReturn
 
 import psutil
 
+from minigrad_kernels.blas import THREAD_VARIABLES
+
 PATIENCE = 120.0  # seconds for Python to start or to tidy up, on a busy machine
 # Workers already fill the cores, and BLAS threads that compete for them only spin.
-ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "VECLIB_MAXIMUM_THREADS": "1"}
+ONE_THREAD = dict.fromkeys(THREAD_VARIABLES, "1")
 
 _LONGEST_LINE = 2**25
 _START = "import sys; sys.path[:] = sys.argv[1:]; del sys.argv[1:]; from {} import main; main()"

@@ -14,6 +14,7 @@ import numpy as np
 from minigrad.autograd.observer import graph_break
 from minigrad.ops import to_tensor
 from minigrad.tensor import Tensor
+from minigrad_kernels import blas
 
 # Where the launchers of MPICH, Intel MPI, Microsoft MPI, Open MPI and Slurm leave their mark.
 _SIZES = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE")
@@ -41,7 +42,7 @@ def _world() -> Any:
     if world.size == 1:
         return None
     neighbours = world.Split_type(MPI.COMM_TYPE_SHARED).size
-    if "MINIGRAD_NUM_THREADS" not in os.environ:
+    if not os.environ.get("MINIGRAD_NUM_THREADS", "").strip():
         _share_the_cores(neighbours)
     sys.excepthook = functools.partial(_abort, world, sys.excepthook)
     atexit.register(world.allgather, "has ended")
@@ -50,13 +51,11 @@ def _world() -> Any:
 
 def _share_the_cores(neighbours: int) -> None:
     """Keep the ranks of one machine from each starting a thread for every core."""
-    from threadpoolctl import threadpool_limits
-
     cores = max(1, (os.cpu_count() or 1) // neighbours)
     if hasattr(os, "sched_getaffinity"):  # the launcher may have bound this rank to fewer
         cores = min(cores, len(os.sched_getaffinity(0)))
     os.environ["MINIGRAD_NUM_THREADS"] = str(cores)
-    threadpool_limits(cores)
+    blas.limit_threads(cores)
 
 
 def _abort(world: Any, show: Any, *error: Any) -> None:

@@ -11,10 +11,11 @@ import os
 import sys
 from pathlib import Path
 
+from minigrad_kernels import blas
 from tests.benchmarks import gpu, report
 from tests.benchmarks.rows import MEAN_OF, ROWS
 
-THREAD_VARIABLES = [f"{name}_NUM_THREADS" for name in ("MINIGRAD", "OPENBLAS", "OMP", "MKL")]
+THREAD_VARIABLES = ["MINIGRAD_NUM_THREADS", "OMP_NUM_THREADS", *blas.THREAD_VARIABLES]
 
 
 def parse_arguments():

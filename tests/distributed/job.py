@@ -1,6 +1,7 @@
 """The programs that test_mpi.py runs on each rank: ``job.py NAME [ARGUMENT...]``."""
 
 import itertools
+import os
 import sys
 import warnings
 
@@ -10,6 +11,7 @@ import minigrad as mg
 import minigrad.distributed as dist
 from minigrad import nn
 from minigrad._base.dtypes import SUPPORTED
+from minigrad_kernels import blas
 
 SAMPLES, BATCH = 23, 4
 
@@ -219,6 +221,14 @@ def stumble(how):
             sys.exit(3)
         dist.all_reduce(mg.ones([7]))
     net(mg.ones([1, 1])).backward()
+
+
+def threads():
+    share = int(os.environ["MINIGRAD_NUM_THREADS"])
+    assert 1 <= share <= max(1, os.cpu_count() // dist.get_world_size())
+    assert [os.environ[name] for name in blas.THREAD_VARIABLES] == [str(share)] * 3
+    assert all(library.get_num_threads() <= share for library in blas._libraries())
+    print("done")
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ import pytest
 
 import minigrad as mg
 import minigrad.distributed as dist
+from minigrad_kernels import blas
 from tests.distributed import job
 from tests.support.mpi import mpiexec
 
@@ -27,6 +28,14 @@ def test_ranks_match_one_process(ranks, tmp_path):
 
 def test_collectives(device):
     done = mpiexec(2, job.__file__, "collectives", device)
+    assert done.stdout.count("done") == 2 and done.returncode == 0, done.stderr
+
+
+def test_ranks_share_the_cores_whichever_blas_they_have(monkeypatch):
+    for name in blas.THREAD_VARIABLES:
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("MINIGRAD_NUM_THREADS", "")  # as good as not set
+    done = mpiexec(2, job.__file__, "threads")
     assert done.stdout.count("done") == 2 and done.returncode == 0, done.stderr
 
 

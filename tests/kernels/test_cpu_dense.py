@@ -86,7 +86,7 @@ def test_the_front_door_sends_only_large_float_products(a, b, compiled, monkeypa
 
 def test_a_middling_product_holds_blas_to_one_thread_and_then_lets_go(monkeypatch):
     def counts():
-        return [library.num_threads for library in blas._libraries()]
+        return [library.get_num_threads() for library in blas._libraries()]
 
     if not counts():
         pytest.skip("this BLAS has no threads to control")
