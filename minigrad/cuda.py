@@ -7,16 +7,12 @@ from typing import Any
 import numpy as np
 
 from minigrad import _hints
-from minigrad.viz import Chart, Grid, Slides, phases
-from minigrad.viz.chart import has_matplotlib
-from minigrad_kernels.arrays import Array
+from minigrad.viz import Slides, counts, phases
 from minigrad_kernels.cuda.launcher import launch
 from minigrad_kernels.sim import profiler
 from minigrad_kernels.sim.memory import KernelError
 
 __all__ = ["KernelError", "Profile", "launch", "profile"]
-
-_MOST_LABELS = 8  # beyond this many cells along a side, numbers no longer fit in them
 
 
 class Profile:
@@ -129,15 +125,7 @@ class Profile:
             A matplotlib figure, or a :api:`minigrad.viz.Grid` where there is no matplotlib, as in
             the browser. An array of more than two axes is drawn as its rows.
         """
-        names = [name for name, tally in self._tallies.items() if tally.reads or tally.writes]
-        if not names:
-            raise ValueError(f"{self.kernel} touched no array, so there is nothing to draw")
-        counters = {"reads": self.reads, "writes": self.writes}
-        rows = {kind: [_table(count(name)) for name in names] for kind, count in counters.items()}
-        most = max(counts.max() for row in rows.values() for counts in row)
-        titles = [self._tallies[name].title for name in names]
-        draw = _figure if has_matplotlib() else _grid
-        return draw(self.kernel, titles, rows, most)
+        return counts.draw_counts(self._record)
 
     def steps(self, *names: str) -> Slides:
         """Draw the launch one phase at a time. A phase is a block's work between two barriers.
@@ -178,46 +166,6 @@ class Profile:
         if name not in self._tallies:
             raise ValueError(f"{self.kernel} has no array {name!r}, only {list(self._tallies)}")
         return self._tallies[name]
-
-
-def _table(counts: Array) -> Array:
-    return counts.reshape(-1, counts.shape[-1] if counts.ndim else 1)
-
-
-def _grid(kernel: str, titles: list[str], rows: dict[str, list[Array]], most: int) -> Any:
-    charts = []
-    for kind, row in rows.items():
-        for title, table in zip(titles, row, strict=True):
-            numbers = ".0f" if max(table.shape) <= _MOST_LABELS else ""
-            chart = Chart(title, xlabel=kind)  # on each, since a phone breaks the rows
-            key = "" if table is row[-1] else None
-            charts.append(chart.image(table, limits=(0, most), numbers=numbers, key=key))
-    return Grid(charts, len(titles), title=kernel)
-
-
-def _figure(kernel: str, titles: list[str], rows: dict[str, list[Array]], most: int) -> Any:
-    import matplotlib.pyplot as plt
-    from matplotlib.ticker import MaxNLocator
-
-    size = (1 + 1.55 * max(len(titles), 3), 3.6)
-    figure, axes = plt.subplots(2, len(titles), figsize=size, squeeze=False, layout="constrained")
-    for panels, (kind, row) in zip(axes, rows.items(), strict=True):
-        panels[0].set_ylabel(kind)
-        images = [_draw(panel, table, most) for panel, table in zip(panels, row, strict=True)]
-    for panel, title in zip(axes[0], titles, strict=True):
-        panel.set_title(title, fontsize="medium")
-    figure.colorbar(images[0], ax=axes, ticks=MaxNLocator(integer=True))
-    figure.suptitle(kernel)
-    return figure
-
-
-def _draw(panel: Any, table: Array, most: int) -> Any:
-    panel.set(xticks=[], yticks=[])
-    if max(table.shape) <= _MOST_LABELS:
-        for (y, x), count in np.ndenumerate(table):
-            colour = "white" if count > most / 2 else "black"
-            panel.text(x, y, count, ha="center", va="center", color=colour, fontsize="x-small")
-    return panel.imshow(table, cmap="Blues", vmin=0, vmax=most, aspect="auto")
 
 
 @contextlib.contextmanager
