@@ -1,4 +1,4 @@
-"""Where each weight of an LSTM lies in its one flat buffer."""
+"""Where each weight of a recurrent network lies in its one flat buffer."""
 
 import math
 from dataclasses import dataclass
@@ -9,12 +9,12 @@ from minigrad_kernels.arrays import Array
 
 
 class Weights(NamedTuple):
-    """One direction of one layer. A missing bias is None."""
+    """One direction of one layer, with G gates. A missing bias is None."""
 
-    weight_ih: Array  # [4H, input]
-    weight_hh: Array  # [4H, H]
-    bias_ih: Array | None = None  # [4H]
-    bias_hh: Array | None = None  # [4H]
+    weight_ih: Array  # [G H, input]
+    weight_hh: Array  # [G H, H]
+    bias_ih: Array | None = None  # [G H]
+    bias_hh: Array | None = None  # [G H]
 
 
 class Piece(NamedTuple):
@@ -33,7 +33,7 @@ class Piece(NamedTuple):
 
 @dataclass(frozen=True)
 class Layout:
-    """The sizes of an LSTM, and the layout that follows from them."""
+    """The sizes of a recurrent network, and the layout that follows from them."""
 
     input_size: int
     hidden_size: int

@@ -15,7 +15,6 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from minigrad_kernels.sim import departures, surface
-from minigrad_kernels.sim.departures import spoil as spoil
 
 # How often data went "to_device" and "to_host". On a GPU, each "to_host" waits for all queued work.
 transfers: Counter[str] = Counter()
@@ -150,7 +149,7 @@ class DeviceArray(NDArrayOperatorsMixin):
             transfers["to_host"] += 1  # the host must learn the size of the result
         result = _call(departures.FUNCTIONS.get(name, function), args, kwargs)
         if name == "empty_like":
-            spoil(result._host)
+            departures.spoil(result._host)
         return result
 
     def _add_at(self, index: Any, values: Any) -> None:
@@ -175,7 +174,7 @@ def asarray(host: Any) -> DeviceArray:
 
 def empty(shape: Any, dtype: Any) -> DeviceArray:
     """Make an array on 'sim' whose values are yet to be set."""
-    return DeviceArray(spoil(np.empty(shape, dtype)))
+    return DeviceArray(departures.spoil(np.empty(shape, dtype)))
 
 
 def add_at(array: Any, index: Any, values: Any) -> None:

@@ -28,7 +28,8 @@ from minigrad_kernels.sim import (
     threads,
     warps,
 )
-from minigrad_kernels.sim.array import DeviceArray, spoil
+from minigrad_kernels.sim.array import DeviceArray
+from minigrad_kernels.sim.departures import spoil
 from minigrad_kernels.sim.journal import Journal
 from minigrad_kernels.sim.memory import (
     Allocation,

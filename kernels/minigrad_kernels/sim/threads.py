@@ -63,9 +63,8 @@ class Generators:
     def __init__(self) -> None:
         self.names: dict[str, Any] = {rewriting.START: self._start, rewriting.FINISH: _finish}
         self._asks: dict[int, Callable[..., Any]] = {}  # by the id of the function that pauses
-        self._rewritten: dict[
-            int, CodeType | None
-        ] = {}  # by id, since equal code may differ in file
+        # By id, since equal code may differ in file.
+        self._rewritten: dict[int, CodeType | None] = {}
 
     def thread(self, kernel: Callable[..., Any], args: list[Any]) -> Thread:
         outermost: Any = _finish(self._start(kernel)(*args))

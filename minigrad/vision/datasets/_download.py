@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from minigrad._files import replace_file
+from minigrad._files import cache_dir, replace_file
 
 TIMEOUT = (5, 10)  # seconds to connect, and to wait for the next bytes
 ATTEMPTS = 3  # at a download that breaks off
@@ -80,10 +80,7 @@ def data_folder() -> Path:
     """Where minigrad keeps data sets."""
     if chosen := _variable("MINIGRAD_DATA"):
         return Path(chosen).expanduser().absolute()
-    from platformdirs import user_cache_path
-
-    cache = os.environ.get("MINIGRAD_CACHE") or user_cache_path("minigrad", appauthor=False)
-    return Path(cache).absolute() / "datasets"
+    return cache_dir() / "datasets"
 
 
 def locate(source: Source, files: Sequence[File], download: bool) -> list[Path]:
