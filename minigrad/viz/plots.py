@@ -54,7 +54,7 @@ def plot_losses(
     """
     if isinstance(smooth, (list, Mapping)):
         raise TypeError("give several curves as one dict, such as {'train': a, 'test': b}")
-    if not isinstance(smooth, int) or smooth < 1:
+    if not isinstance(smooth, (int, np.integer)) or smooth < 1:
         raise ValueError(f"smooth is a number of steps, from 1 up, not {smooth!r}")
     by_step = isinstance(losses, Mapping) and not any(isinstance(key, str) for key in losses)
     curves = _by_name({"": losses} if by_step and losses else losses)
@@ -219,8 +219,8 @@ def plot_paths(
     xs, ys = np.concatenate(list(curves.values())).T
     chart = _chart(ax, "$x$", "$y$")
     largest = np.inf if _is_for_matplotlib(ax) else description.LARGEST / 2
-    xlim = xlim or _span(xs, largest)
-    ylim = ylim or _span(ys, largest)
+    xlim = _span(xs, largest) if xlim is None else xlim
+    ylim = _span(ys, largest) if ylim is None else ylim
     x, y = np.meshgrid(np.linspace(*xlim, 160), np.linspace(*ylim, 160))
     with no_grad(), np.errstate(all="ignore"):
         z = numbers(function(Tensor(x), Tensor(y)))

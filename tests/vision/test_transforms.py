@@ -182,3 +182,22 @@ transforms.RandomResizedCrop(2)(numpy.ones((4, 4)))
 assert not {"PIL", "pooch", "requests", "tqdm"} & sys.modules.keys()
 """
     subprocess.run([sys.executable, "-c", program], check=True, timeout=120)
+
+
+@pytest.mark.parametrize("kind", ["pillow", "bytes"])
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda pair: T.RandomRotation(30, center=pair),
+        lambda pair: T.ColorJitter(pair, pair, None, False),
+        T.RandomRotation,
+        T.Pad,
+        T.Resize,
+    ],
+)
+def test_an_array_of_two_numbers_does_what_a_tuple_does(make, kind):
+    results = []
+    for pair in ((1, 2), np.array([1, 2])):
+        mg.seed(0)
+        results.append(make(pair)(KINDS[kind]()))
+    np.testing.assert_array_equal(*results)

@@ -72,3 +72,10 @@ def test_curves_take_the_next_colours_of_the_axes_they_are_given():
     first, smooth, faint = (line.get_color() for line in ax.lines)
     assert first != smooth == faint
     assert list(ax.lines[0].get_xdata()) == ["first"]
+
+
+def test_limits_and_smoothing_may_come_from_numpy():
+    limits = np.array([-1.0, 2.0])
+    ax = viz.plot_paths(lambda x, y: x * y, [[0, 0], [1, 1]], limits, limits)
+    assert ax.get_xlim() == ax.get_ylim() == (-1, 2)
+    assert viz.plot_losses([4, 2], np.int64(2)).lines[0].get_ydata().tolist() == [4, 3]

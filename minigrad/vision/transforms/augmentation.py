@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -44,6 +44,11 @@ def _around(
         reach = validation.number(name, value)
         value = max(centre - reach, low), centre + reach
     return _bounds(name, value, low, high)
+
+
+def _or_zero(value: Range | None) -> Any:
+    """Take None and False for no change. An array has no truth value."""
+    return value if isinstance(value, np.ndarray) else value or 0
 
 
 class RandomHorizontalFlip(BaseTransform):
@@ -252,10 +257,10 @@ class ColorJitter(BaseTransform):
         keys: Keys = None,
     ) -> None:
         super().__init__(keys)
-        self.brightness = _around("brightness", brightness or 0, 1, 0)
-        self.contrast = _around("contrast", contrast or 0, 1, 0)
-        self.saturation = _around("saturation", saturation or 0, 1, 0)
-        self.hue = _around("hue", hue or 0, 0, -0.5, 0.5)
+        self.brightness = _around("brightness", _or_zero(brightness), 1, 0)
+        self.contrast = _around("contrast", _or_zero(contrast), 1, 0)
+        self.saturation = _around("saturation", _or_zero(saturation), 1, 0)
+        self.hue = _around("hue", _or_zero(hue), 0, -0.5, 0.5)
 
     def _apply_image(self, img: Image) -> Image:
         size_of(img)

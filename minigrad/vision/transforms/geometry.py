@@ -228,7 +228,8 @@ def pad(img: Image, padding: Size, fill: Fill = 0, padding_mode: str = "constant
 
 def to_border(padding: Size) -> list[int]:
     """Give the widths on the left, at the top, on the right and at the bottom."""
-    widths = list(padding) if isinstance(padding, Sequence) else [padding]
+    given = padding.tolist() if isinstance(padding, np.ndarray) else padding
+    widths = list(given) if isinstance(given, Sequence) else [given]
     if len(widths) not in (1, 2, 4):
         raise ValueError(f"padding must be 1, 2 or 4 numbers, not {padding!r}")
     return [validation.count("padding", each, 0) for each in widths] * (4 // len(widths))
@@ -270,7 +271,8 @@ def rotate(
         if img.mode == "RGBA" and isinstance(fill, int):
             fill = (fill,) * 3  # opaque, as in Paddle
         how, colour = _filter(interpolation, ROTATIONS), _pillow_colour(img, fill)
-        return img.rotate(angle, how, expand, center and tuple(center), fillcolor=colour)
+        point = None if center is None else tuple(center)
+        return img.rotate(angle, how, expand, point, fillcolor=colour)
     validation.choice("interpolation", interpolation, *ROTATIONS)
     cos, sin = (round(f(math.radians(angle)), 15) for f in (math.cos, math.sin))
     back = np.array([[cos, -sin], [sin, cos]])  # from a point (x, y) of the result to its source
