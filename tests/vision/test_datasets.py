@@ -446,3 +446,14 @@ def test_a_folder_that_cannot_be_listed_is_not_left_out(pets, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(PermissionError, match="dog cannot be read"):
         patch.setattr(os, "scandir", refuse)
         datasets.DatasetFolder(pets)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="making a link needs a privilege there")
+def test_links_are_followed_but_not_in_a_circle(tmp_path):
+    for name, other in ("ab", "ba"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / f"{name}.png").touch()
+        (tmp_path / name / "self").symlink_to(tmp_path / name)
+        (tmp_path / name / "other").symlink_to(tmp_path / other)
+    samples = mg.vision.datasets.ImageFolder(tmp_path / "a").samples
+    assert samples == [str(tmp_path / "a" / name) for name in ("a.png", "other/b.png")]

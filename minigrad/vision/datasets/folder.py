@@ -57,8 +57,14 @@ class _Folder(Dataset):
     def _files(self, folder: str, is_valid_file: Callable[[str], bool] | None) -> list[str]:
         ends = ("",) if self.extensions is None else tuple(e.lower() for e in self.extensions)
         found: list[tuple[str, str]] = []
+        above: dict[str, set[str]] = {}  # the real folders on the way to each
         for parent, folders, names in os.walk(folder, onerror=_refuse, followlinks=True):
+            way, real = above.pop(parent, set()), os.path.realpath(parent)
+            if real in way:  # a link that leads back would list the same images again and again
+                folders.clear()
+                continue
             folders[:] = filter(_is_shown, folders)
+            above.update({os.path.join(parent, name): way | {real} for name in folders})
             found += [(parent, n) for n in names if _is_shown(n) and n.lower().endswith(ends)]
         return list(filter(is_valid_file, [os.path.join(*each) for each in sorted(found)]))
 
