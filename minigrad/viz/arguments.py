@@ -82,7 +82,12 @@ def to_words(value: object) -> str:
         return ""
     text = str(value.tolist() if isinstance(value, Tensor) else value)
     text = text if len(text) <= 200 else text[:199] + "…"
-    return re.sub(r"[\x00-\x09\x0b-\x1f]", " ", text)  # which SVG forbids
+    return drawable(text)
+
+
+def drawable(text: str) -> str:
+    """Put a space for each character that SVG forbids."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\ud800-\udfff\ufffe\uffff]", " ", text)
 
 
 def to_names(values: Any) -> list[str] | None:

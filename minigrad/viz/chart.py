@@ -23,6 +23,7 @@ from minigrad.viz.arguments import (
     Limits,
     broadcast,
     check_lengths,
+    drawable,
     numbers,
     to_limits,
     to_matrix,
@@ -444,7 +445,7 @@ class Chart(_Drawable):
             The chart.
         """
         count = int(to_size(lines, "lines", 100))
-        words = " ".join(str(text).split())[: 81 * count]
+        words = " ".join(drawable(str(text)).split())[: 81 * count]
         return self._add("paragraph", lines=textwrap.wrap(words, 80)[:count])
 
     def _colors(self, color: Any, count: int) -> list[Color]:

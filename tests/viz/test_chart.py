@@ -182,3 +182,9 @@ def test_a_plot_goes_on_a_chart_and_keeps_its_labels():
 def test_mistakes_are_explained(mistake, message):
     with pytest.raises((TypeError, ValueError), match=message):
         mistake()
+
+
+@pytest.mark.parametrize("odd", ["\x00", "\x1b", "\udcff", "\ufffe"], ids=ascii)
+def test_what_svg_forbids_is_a_space_in_a_title_or_a_paragraph(odd):
+    given, clean = (Chart(f"a{each}b").paragraph(f"c{each}d")._describe() for each in (odd, " "))
+    assert given == clean
