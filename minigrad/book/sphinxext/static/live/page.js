@@ -9,8 +9,8 @@ class LiveExample {
     this.cell = JSON.parse(data.dataset.cell);
     this.code = this.cell.code;
     // An edit is filed under the book's own code, which both languages share.
-    const twins = liveExamples.filter((each) => each.cell.code === this.code).length;
-    this.name = this.cell.exercise ? `answer ${this.cell.exercise}` : `edit ${liveBook.page} ${twins} ${this.code}`;
+    const repeats = liveExamples.filter((each) => each.cell.code === this.code).length;
+    this.name = this.cell.exercise ? `answer ${this.cell.exercise}` : `edit ${liveBook.page} ${repeats} ${this.code}`;
     this.result = null; // of its last run: the basis, the code and the ending
     this.output = new LiveOutput(this.cell.number);
     this.sliders = [];

@@ -18,7 +18,6 @@ export function endWhenTerminated(pyodide) {
 // low, but it cannot see the browser's, which a chain of some 700 nodes overflows. So wrap the
 // function that frees the instances of every class, and put deep ones off until the way back.
 export function freeWithoutRecursion(pyodide) {
-  endWhenTerminated(pyodide);
   const python = pyodide._module;
   const anyClass = pyodide.runPython("id(__import__('collections').UserList)");
   const slot = python._PyType_GetSlot(anyClass, 52); // Py_tp_dealloc

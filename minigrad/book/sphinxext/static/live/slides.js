@@ -9,13 +9,10 @@ function liveSlides(svgText, alt) {
   if (svg.localName !== "svg" || slides.length < 2) return null;
   for (const slide of slides) slide.remove();
 
-  const words = document.documentElement.lang.startsWith("zh")
-    ? { previous: "上一步", next: "下一步", step: "步骤" }
-    : { previous: "Previous", next: "Next", step: "Step" };
   const button = (label, by) => liveElement("button", { type: "button", onclick: () => move(by) }, label);
-  const [previous, next] = [button(words.previous, -1), button(words.next, 1)];
+  const [previous, next] = [button(liveWords.previous, -1), button(liveWords.next, 1)];
   const range = liveElement("input", { type: "range", min: 1, max: slides.length, value: 1, oninput: show });
-  range.setAttribute("aria-label", words.step);
+  range.setAttribute("aria-label", liveWords.step);
   const count = liveElement("output");
   const image = liveElement("img", { className: "plot" });
   const bar = liveElement("div", { className: "live-slides-bar" }, previous, range, count, next);

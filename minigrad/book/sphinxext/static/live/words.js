@@ -56,6 +56,9 @@ const liveWords = {
     otherAnswer: "Your answer on the Chinese page was:",
     orphans: "Your edits to examples that the book has since changed",
     discard: "Discard",
+    previous: "Previous",
+    next: "Next",
+    step: "Step",
   },
   zh: {
     run: "运行",
@@ -111,6 +114,9 @@ const liveWords = {
     otherAnswer: "你在中文页面上写的答案：",
     orphans: "你修改过的示例（书中的代码已经更新）",
     discard: "丢弃",
+    previous: "上一步",
+    next: "下一步",
+    step: "步骤",
   },
 }[document.documentElement.lang.startsWith("zh") ? "zh" : "en"];
 

@@ -1,6 +1,6 @@
 // Load Pyodide, numpy and minigrad from the site itself, then run cells with console.py.
 
-import { freeWithoutRecursion, multiplyInBlocks } from "./pyodide_patches.js";
+import { endWhenTerminated, freeWithoutRecursion, multiplyInBlocks } from "./pyodide_patches.js";
 
 let run;
 
@@ -37,6 +37,7 @@ async function start({ manifest, address }) {
   });
   const extractDir = pyodide.runPython("import site; site.getsitepackages()[0]");
   for (const wheel of await wheels) pyodide.unpackArchive(wheel, "zip", { extractDir });
+  endWhenTerminated(pyodide);
   freeWithoutRecursion(pyodide);
   multiplyInBlocks(pyodide);
   const { Console } = pyodide.pyimport("minigrad.book.live.console");
