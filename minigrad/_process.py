@@ -98,8 +98,7 @@ class Worker:
 
     def last_words(self) -> tuple[int | None, str]:
         """After EOFError: the exit status, and the end of its stderr since its last message."""
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            self._popen.wait(5)
+        self._reap()
         if self._log is None:
             return self._popen.returncode, ""
         self._log.seek(max(self._log_start, self._log_size() - 2**16))
@@ -126,7 +125,7 @@ class Worker:
             _kill(victims)
             killed += len(victims)
             self.census()
-        self._popen.wait()
+        self._reap()
 
     def close(self) -> None:
         """Release the pipes and the log, once it is killed and no thread waits for it."""
@@ -136,6 +135,11 @@ class Worker:
         if self._log:
             self._log.close()
 
+    def _reap(self) -> None:
+        """Wait for the end, but not for ever, since the system may refuse a kill."""
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._popen.wait(5)
+
     def _listen(self, pipe: IO[bytes]) -> None:
         with pipe:
             _forward(pipe, self._codec, self._messages)
@@ -143,6 +147,11 @@ class Worker:
 
     def _log_size(self) -> int:
         return os.fstat(self._log.fileno()).st_size if self._log else 0
+
+
+def inherited_path() -> dict[str, str]:
+    """The variable with which another Python, in any folder, imports what this one would."""
+    return {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
 
 
 def serve(codec: Codec, answer: Callable[[Any], Iterable[object]]) -> NoReturn:

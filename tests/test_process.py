@@ -73,3 +73,20 @@ def test_so_does_what_a_crash_has_orphaned(worker):
     worker.last_words()
     worker.kill()
     assert has_ended(sleeper)
+
+
+def test_a_kill_that_is_refused_is_not_waited_for_without_a_limit(worker, monkeypatch):
+    limits = []
+
+    def refuse(process):
+        raise psutil.AccessDenied
+
+    def wait(popen, timeout=None):
+        limits.append(timeout)
+        raise subprocess.TimeoutExpired(popen.args, timeout)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(psutil.Process, "kill", refuse)
+        patch.setattr(subprocess.Popen, "wait", wait)
+        worker.kill()
+    assert limits and None not in limits

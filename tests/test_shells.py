@@ -7,6 +7,8 @@ import sys
 
 import pytest
 
+from minigrad.book import notebooks
+from minigrad.cli import build_parser
 from minigrad.cli._common import is_closed_pipe
 from minigrad_kernels import packages
 
@@ -20,6 +22,32 @@ def test_a_closed_pipe_ends_a_command_quietly(tmp_path, unbuffered):
     with open(writer, "wb") as pipe:
         done = subprocess.run(command, stdout=pipe, stderr=subprocess.PIPE, env=env)
     assert (done.returncode, done.stderr) == (141, b"")
+
+
+@pytest.mark.parametrize(
+    ("command", "result"),
+    [
+        ("doclint --en en --zh zh --stamp", "zh/_stamps/start.txt"),
+        ("doctest en --junit report.xml", "report.xml"),
+        ("notebooks . --lang en", "en/new.ipynb"),
+    ],
+)
+def test_a_closed_pipe_is_no_misuse_and_costs_no_file(tmp_path, monkeypatch, command, result):
+    def write(text):
+        raise BrokenPipeError
+
+    monkeypatch.chdir(tmp_path)
+    for name in ("en/start.md", "zh/start.md", "en/kept.ipynb"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text("# Start\n", "utf-8")
+    monkeypatch.setattr(notebooks, "pages_of", lambda folder: [folder / "kept", folder / "new"])
+    monkeypatch.setattr(notebooks, "notebook_of", lambda *_: b"{}")
+    monkeypatch.setattr(notebooks.wheel, "write_wheel", lambda *_: None)
+    args = build_parser().parse_args(command.split())
+    with monkeypatch.context() as patch, pytest.raises(BrokenPipeError):  # which main() quietens
+        patch.setattr(sys.stdout, "write", write)
+        args.run(args)
+    assert (tmp_path / result).is_file()
 
 
 @pytest.mark.parametrize(

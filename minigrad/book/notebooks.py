@@ -10,8 +10,8 @@ from itertools import groupby
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from minigrad._files import read_text
-from minigrad.book import diagrams, wheel
+from minigrad._files import create_file, read_text
+from minigrad.book import diagrams, sources, wheel
 from minigrad.book.live.cells import code_of, expects_error, join, without_directives
 from minigrad.book.notebook_links import Links
 from minigrad.classroom.exercise import bundled_dir
@@ -142,6 +142,25 @@ def notebook_of(page: Path, folder: Path, address: str | None = None, alone: boo
         "nbformat_minor": 5,
     }
     return (json.dumps(notebook, ensure_ascii=False, indent=1) + "\n").encode()
+
+
+def write_all(
+    target: Path, languages: Iterable[str], address: str | None
+) -> tuple[int, list[Path]]:
+    """Write the missing notebooks and the wheel. Give their count, and the others that differ."""
+    written, kept = 0, []
+    for language in languages:
+        source = sources.book_dir() / language
+        (target / language).mkdir(parents=True, exist_ok=True)
+        for page in pages_of(source):
+            file = target / language / f"{page.stem}.ipynb"
+            notebook = notebook_of(page, source, address)
+            if create_file(file, notebook):
+                written += 1
+            elif file.read_bytes() != notebook:
+                kept.append(file)
+    wheel.write_wheel(target, sources.root_dir())
+    return written, kept
 
 
 def checked_address(text: str) -> str:
@@ -284,12 +303,12 @@ class _Converter:
 
 def _cells(statements: list[Statement]) -> Iterator[Piece]:
     """A notebook shows only a cell's last value, so each output ends a cell."""
-    sources = []
+    pending = []
     for statement in statements:
         source = without_directives(statement.source)
         if expects_error(statement):
             source = _CATCH.format(textwrap.indent(source, "    "))
-        sources.append(source)
+        pending.append(source)
         if statement.want or statement is statements[-1]:
-            yield Piece(True, join(sources))
-            sources = []
+            yield Piece(True, join(pending))
+            pending = []

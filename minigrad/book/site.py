@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 from minigrad._files import cache_dir, replace_file
+from minigrad._process import inherited_path
 from minigrad._threads import map_in_threads
 from minigrad.book import notebooks, sources, wheel
 from minigrad.book.live import runtime
@@ -57,7 +58,6 @@ class Edition:
     def build_pages(self) -> str:
         """Write the pages, without their pictures. Return Sphinx's warnings, or raise DocError."""
         # Sphinx must import this minigrad. -P hides the current folder, which may hold another.
-        path = os.pathsep.join(map(os.path.abspath, sys.path))
         command = [sys.executable, "-P", "-m", "sphinx", "-q", "--no-color", "-t", self.language]
         command += ["-c", str(sources.root_dir()), "-d", str(self.doctrees)]
         command += ["-D", "minigrad_draw_figures=0", "-D", f"minigrad_live={self.route}"]
@@ -70,7 +70,7 @@ class Edition:
         built = self.doctrees / "html" if self.route == "browser" else self.output
         done = subprocess.run(
             [*command, str(sources.book_dir() / self.language), str(built)],
-            env=os.environ | {"PYTHONPATH": path, "PYTHONIOENCODING": "utf-8"},
+            env=os.environ | inherited_path() | {"PYTHONIOENCODING": "utf-8"},
             stdin=subprocess.DEVNULL,
             capture_output=True,
         )
@@ -81,10 +81,7 @@ class Edition:
             raise DocError(f"Sphinx could not build the book ({self.language}):\n{said}")
         if built != self.output:
             _copy_changes(built, self.output)
-            wanted = {name for drawing in self.drawings() for name in drawing.names}
-            for picture in (self.output / figures.FOLDER).glob("*.svg"):
-                if picture.name not in wanted:
-                    picture.unlink()
+            figures.remove_others(self.drawings(), self.output)
         return "\n".join(filter(None, [said, *self._write_notebooks()]))
 
     def _write_notebooks(self) -> Iterator[str]:

@@ -38,8 +38,8 @@ def other_book(folder: Path) -> Path | None:
 
 def changed_pages(book: Path) -> list[Path]:
     """The pages and exercises of another copy of the book that are new, or differ from ours."""
-    twins = ((page, book_dir() / page.relative_to(book)) for page in sorted(book.rglob("*.md")))
-    return [page for page, ours in twins if not (ours.is_file() and filecmp.cmp(page, ours, False))]
+    pairs = ((page, book_dir() / page.relative_to(book)) for page in sorted(book.rglob("*.md")))
+    return [page for page, ours in pairs if not (ours.is_file() and filecmp.cmp(page, ours, False))]
 
 
 def locate(file: Path) -> tuple[str, str] | None:

@@ -15,12 +15,7 @@ import webbrowser
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from minigrad.cli._common import (
-    UsageError,
-    add_address,
-    is_closed_pipe,
-    own_language,
-)
+from minigrad.cli._common import UsageError, add_address, is_closed_pipe, own_language
 
 if TYPE_CHECKING:
     from minigrad.book.server import BookServer

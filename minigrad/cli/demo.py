@@ -18,11 +18,7 @@ from typing import TYPE_CHECKING
 
 import minigrad as mg
 from minigrad import distributed as dist
-from minigrad.cli._common import (
-    UsageError,
-    add_encoding,
-    telling_guesses,
-)
+from minigrad.cli._common import UsageError, add_encoding, telling_guesses
 
 if TYPE_CHECKING:
     from minigrad.demo.model import Training

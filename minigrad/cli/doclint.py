@@ -10,11 +10,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from minigrad.cli._common import (
-    UsageError,
-    add_encoding,
-    telling_guesses,
-)
+from minigrad.cli._common import UsageError, add_encoding, telling_guesses
 
 if TYPE_CHECKING:
     from minigrad.doctools.api.names import Api
@@ -40,11 +36,12 @@ def run(args: argparse.Namespace) -> int:
     """Print each problem with its file and line."""
     from minigrad.book import sources
     from minigrad.doctools.lint import Linter
+    from minigrad.doctools.lint.pages import folder_of_rst
     from minigrad.doctools.parse.blocks import DocError
 
     package, english, chinese = args.package, args.en, args.zh
     if package and not (english or chinese):
-        chinese = _folder_of_rst(args.targets)
+        chinese = folder_of_rst(args.targets)
     if args.encoding and not (english or chinese):
         raise UsageError("--encoding is that of your own pages: add --en DIR or --zh DIR")
     if not (package or english or chinese):
@@ -60,10 +57,11 @@ def run(args: argparse.Namespace) -> int:
         linter = Linter(_load(package) if package else None, english, chinese, args.encoding)
     try:
         selection = linter.select(args.targets)
-        for name in linter.stamp(selection) if args.stamp else []:
-            print(f"stamped {name}")
+        stamped = linter.stamp(selection) if args.stamp else []
     except (DocError, OSError) as error:
         raise UsageError(str(error)) from None
+    for name in stamped:
+        print(f"stamped {name}")
     if not selection.pages and not selection.objects:
         raise UsageError("found no page and no public name to check")
     problems = linter.check(selection)
@@ -82,20 +80,6 @@ def run(args: argparse.Namespace) -> int:
         names = _count(len(entries), "entry")
     print(f"{_count(len(problems), 'problem')} in {pages} and {names}")
     return 1 if problems else 0
-
-
-def _folder_of_rst(targets: list[str]) -> Path | None:
-    """The folder that holds the targets, if they are all rst pages or folders of them."""
-    paths = [Path(target).resolve() for target in targets]
-    folders = [
-        path if path.is_dir() else path.parent
-        for path in paths
-        if (path.suffix == ".rst" and path.is_file())
-        or (any(path.glob("**/*.rst")) and not any(path.glob("**/__init__.py")))
-    ]
-    if not folders or len(folders) < len(paths) or len({each.anchor for each in folders}) > 1:
-        return None
-    return Path(os.path.commonpath(folders))
 
 
 def _load(package: str) -> "Api":

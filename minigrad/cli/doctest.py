@@ -9,11 +9,8 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from minigrad.cli._common import (
-    UsageError,
-    add_encoding,
-    telling_guesses,
-)
+from minigrad._files import replace_file
+from minigrad.cli._common import UsageError, add_encoding, telling_guesses
 
 if TYPE_CHECKING:
     from minigrad.doctools.parse.blocks import Problem
@@ -49,7 +46,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Check the examples, print what failed, and return the exit status."""
-    from minigrad._files import replace_file
     from minigrad.book import sources
     from minigrad.doctools.parse.blocks import Place, Problem, shown
     from minigrad.doctools.run import reporters
@@ -82,13 +78,11 @@ def run(args: argparse.Namespace) -> int:
     if not results and not problems:
         message = "no examples were found; write one in a ```pycon block or in a docstring"
         problems = [Problem(Place(path.resolve(), 1), message) for path in paths]
-    print(reporters.summary(results, problems))
-    if args.junit:
-        try:
-            args.junit.parent.mkdir(parents=True, exist_ok=True)
-            replace_file(args.junit, reporters.junit(results, problems))
-        except OSError as error:
-            raise UsageError(f"cannot write {args.junit}: {error.strerror}") from None
+    try:
+        print(reporters.summary(results, problems))
+    finally:  # a closed pipe must not cost the report
+        if args.junit:
+            _save(args.junit, reporters.junit(results, problems))
     return 1 if problems or any(result.failed for result in results) else 0
 
 
@@ -103,6 +97,14 @@ def _check(
     total = sum(len(session.examples) for session in sessions)
     bar = tqdm(pool.run(sessions), total=total, unit="example", leave=False, disable=None)
     return list(bar), problems
+
+
+def _save(path: Path, report: bytes) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        replace_file(path, report)
+    except OSError as error:
+        raise UsageError(f"cannot write {path}: {error.strerror}") from None
 
 
 def _configured_dialect(paths: list[Path]) -> "Dialect":

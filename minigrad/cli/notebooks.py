@@ -8,10 +8,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from minigrad.cli._common import (
-    UsageError,
-    add_address,
-)
+from minigrad.cli._common import UsageError, add_address
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,27 +20,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Write the notebooks that are not there yet."""
-    from minigrad._files import create_file
     from minigrad.book import notebooks, sources, wheel
     from minigrad.doctools.parse.blocks import DocError
 
-    written = 0
+    languages = [args.lang] if args.lang else sources.LANGUAGES
     try:
-        for language in [args.lang] if args.lang else sources.LANGUAGES:
-            source = sources.book_dir() / language
-            (args.folder / language).mkdir(parents=True, exist_ok=True)
-            for page in notebooks.pages_of(source):
-                file = args.folder / language / f"{page.stem}.ipynb"
-                notebook = notebooks.notebook_of(page, source, args.address)
-                if create_file(file, notebook):
-                    written += 1
-                elif file.read_bytes() != notebook:
-                    print(f"Kept {file}, which differs from the book's. Delete it to get that one.")
-        wheel.write_wheel(args.folder, sources.root_dir())
+        written, kept = notebooks.write_all(args.folder, languages, args.address)
     except DocError as error:
         print(error, file=sys.stderr)
         return 1
     except OSError as error:
         raise UsageError(f"cannot write the notebooks: {error}") from None
+    for file in kept:
+        print(f"Kept {file}, which differs from the book's. Delete it to get that one.")
     print(f"Wrote {written} notebook{'s' * (written != 1)} and {wheel.NAME} into {args.folder}")
     return 0

@@ -164,6 +164,12 @@ def test_a_failure_gives_its_reason_and_keeps_nothing(registry, tmp_path, monkey
     assert kept == {runtime.NUMPY.name, runtime.D3.name, runtime.PLOT.name}
 
 
+def test_a_pip_that_cannot_be_started_is_a_reason_too(registry, tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "executable", str(tmp_path / "no python"))
+    with pytest.raises(DocError, match=r"pip cannot fetch numpy.*could not be started"):
+        runtime.install(tmp_path, tmp_path / "other")
+
+
 @pytest.mark.slow
 def test_numpy_comes_from_wherever_pip_is_told_to_look(registry, tmp_path, monkeypatch):
     (tmp_path / "links").mkdir()

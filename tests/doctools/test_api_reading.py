@@ -97,3 +97,10 @@ def test_types_may_hold_brackets_commas_and_bars():
     assert (item.name, item.line, item.text) == ("*fns", 13, "Maps (a): b.")
     assert (item.type, item.default) == ("Callable[[int], tuple[int, ...]] | None", "(1, 2)")
     assert find(sections, "Returns").type == "dict[str, int] | None"
+
+
+def test_a_library_whose_name_begins_with_the_packages_is_no_part_of_it(tmp_path, monkeypatch):
+    source = "from statistics import mean\ndef spread(): ...\n"
+    (tmp_path / "stati.py").write_text(source, "utf-8")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert list(Api("stati").by_name) == ["stati.spread"]

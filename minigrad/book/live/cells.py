@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from minigrad.doctools.parse.blocks import Block
+from minigrad.doctools.parse.directives import DIRECTIVE_COMMENT
 from minigrad.doctools.parse.statements import Statement, notices, parse_block, split_at_prompts
 
-_DIRECTIVE = r"#\s*x?doctest\s*:\s*[+-].*"
-_DIRECTIVES = re.compile(rf"^{_DIRECTIVE}\n?|[ \t]+{_DIRECTIVE}$", re.M)
+_DIRECTIVES = re.compile(rf"^{DIRECTIVE_COMMENT}\n?|[ \t]+{DIRECTIVE_COMMENT}$", re.M)
 _NUMBER = r"-?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
 _SLIDER = re.compile(
     rf" +(\w+) *: *{_NUMBER}(?: +to +{_NUMBER} +by +{_NUMBER}|(?: *, *{_NUMBER})+) *"

@@ -5,7 +5,6 @@ import os
 import queue
 import secrets
 import subprocess
-import sys
 import tempfile
 import threading
 from collections.abc import Callable, Generator
@@ -13,6 +12,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
 
+from minigrad._process import inherited_path
+from minigrad._threads import result_of
 from minigrad.book.live.console import MEDIA_TYPE
 from minigrad.doctools.parse.blocks import DocError
 
@@ -70,7 +71,7 @@ class Kernel:
         self._folder.cleanup()
 
     def _call(self, step: Callable[[], T]) -> T:
-        return self._thread.submit(step).result()
+        return result_of(self._thread.submit(step))
 
     def _launch(self, log: Path) -> None:
         from jupyter_client.kernelspec import KernelSpecManager
@@ -86,8 +87,7 @@ class Kernel:
             transport="ipc" if is_private else "tcp",
             ip=str(folder / "k") if is_private else "127.0.0.1",
         )
-        path = os.pathsep.join(map(os.path.abspath, sys.path))
-        settings = {"PYTHONPATH": path, "IPYTHONDIR": str(folder), "MPLBACKEND": "Agg"}
+        settings = inherited_path() | {"IPYTHONDIR": str(folder), "MPLBACKEND": "Agg"}
         with log.open("wb") as file:
             self._manager.start_kernel(
                 cwd=folder / "work",

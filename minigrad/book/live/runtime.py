@@ -235,11 +235,14 @@ def _from_pip(download: Download, draft: Path) -> None:
             done = subprocess.run(
                 [*command, "--dest", folder], env=settings, capture_output=True, timeout=limit
             )
-            shutil.copyfile(Path(folder, download.name), draft)
-            return
         except subprocess.TimeoutExpired:
             reason = f"it took more than {limit:.0f} s"
-        except OSError:
+        except OSError as error:
+            reason = f"it could not be started: {error}"
+        else:
+            if (file := Path(folder, download.name)).is_file():
+                shutil.copyfile(file, draft)
+                return
             said = done.stderr.decode("utf-8", "replace").strip().splitlines()
             reason = said[0][:400] if said else "it brought another file"
     raise DocError(f"pip cannot fetch {download.name}: {reason}")

@@ -1,1 +1,1 @@
-"""What a package makes public, and what is written about it. The linter and the book share it."""
+"""What a package makes public, and what is written about it. The linter and Sphinx share it."""

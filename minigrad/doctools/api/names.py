@@ -137,7 +137,8 @@ class Api:
 
     def _is_ours(self, obj: Any) -> bool:
         home = obj.__name__ if inspect.ismodule(obj) else getattr(obj, "__module__", None)
-        return f"{home}.".startswith(self.package)
+        # A companion such as minigrad_kernels counts, but matplotlib is no part of a package mat.
+        return f"{home}.".startswith((f"{self.package}.", f"{self.package}_"))
 
     def _import(self, name: str) -> None:
         """One module that cannot be imported does not keep the others from being checked."""

@@ -9,6 +9,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from minigrad.doctools.parse.prompts import first_line
+
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
 
@@ -65,11 +67,6 @@ def statements(tree: ast.AST, dotted_name: str) -> list[ast.stmt]:
             break
         tree = found[-1]
     return found
-
-
-def first_line(node: ast.stmt) -> int:
-    """The line on which a statement starts, counting its decorators."""
-    return min(part.lineno for part in [node, *getattr(node, "decorator_list", [])])
 
 
 def _module_path(module: str) -> Path:

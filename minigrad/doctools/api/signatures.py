@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from minigrad.doctools.api.quoting import Definition, first_line, parse_file, statements
+from minigrad.doctools.api.quoting import Definition, parse_file, statements
+from minigrad.doctools.parse.prompts import first_line
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Read a page into what the checks need: its prose, its landmarks and its API entries."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -69,6 +70,20 @@ def find_pages(folder: Path) -> dict[str, Path]:
         for name, path in found.items()
         if path.suffix.lower() in SUFFIXES and not re.search(r"(^|/)[_.]", name) and path.is_file()
     }
+
+
+def folder_of_rst(targets: list[str]) -> Path | None:
+    """The folder that holds the targets, if they are all rst pages or folders of them."""
+    paths = [Path(target).resolve() for target in targets]
+    folders = [
+        path if path.is_dir() else path.parent
+        for path in paths
+        if (path.suffix == ".rst" and path.is_file())
+        or (any(path.glob("**/*.rst")) and not any(path.glob("**/__init__.py")))
+    ]
+    if not folders or len(folders) < len(paths) or len({each.anchor for each in folders}) > 1:
+        return None
+    return Path(os.path.commonpath(folders))
 
 
 def parse_page(path: Path, text: str) -> Page:

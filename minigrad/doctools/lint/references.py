@@ -155,10 +155,10 @@ class _Comparison:
             there = [name for name in missing if code_gaps[name] == gap]
             here = [e for e in strange[strange.index(each) :] if page_gaps[e.name] == gap]
             near = difflib.get_close_matches(each.name, missing, cutoff=0.75)
-            twin = there[:1] if len(there) == len(here) else near
-            if len(twin) == 1:
-                missing.remove(twin[0])
-                yield each.place, f"{where} has {each.name} where {self._has(twin)}"
+            renamed = there[:1] if len(there) == len(here) else near
+            if len(renamed) == 1:
+                missing.remove(renamed[0])
+                yield each.place, f"{where} has {each.name} where {self._has(renamed)}"
             elif not self.starred:
                 real = self._has(list(self.real))
                 yield each.place, f"{where} has {each.stars}{each.name}, but {real}"

@@ -34,6 +34,7 @@ DEFAULT_FLAGS: dict[Dialect, int] = {
     "numpy": doctest.ELLIPSIS | doctest.IGNORE_EXCEPTION_DETAIL | doctest.NORMALIZE_WHITESPACE,
 }
 
+DIRECTIVE_COMMENT = r"#\s*x?doctest\s*:\s*[+-].*"  # what a page hides from its reader
 _COMMENT = re.compile(r"#\s*x?doctest\s*:\s*(.*)", re.IGNORECASE)
 _DIRECTIVE = re.compile(r"""([+-])(\w+)(?:\s*\(\s*('.*?'|".*?"|.*?)\s*\))?(?:[\s,]+|$)""")
 
@@ -86,7 +87,7 @@ def apply(comment: str, options: Options, needs_reason: bool = False) -> Options
             others = [need for need in options.needs if need not in named]
             options = replace(options, needs=tuple(others + named if on else others))
         elif name == "TIMEOUT":
-            options = replace(options, timeout=seconds(argument) if on else None)
+            options = replace(options, timeout=_seconds(argument) if on else None)
         elif name == "ATOL":
             options = replace(options, atol=_atol(argument, options.dialect) if on else None)
         elif name == "SOLO":
@@ -129,11 +130,8 @@ def _atol(text: str, dialect: Dialect) -> float:
     raise DocError(f"ATOL takes a number from 0 up, as in +ATOL(0.02), not {text!r}")
 
 
-def seconds(text: str) -> float:
-    """Read a time limit."""
-    try:
+def _seconds(text: str) -> float:
+    with contextlib.suppress(ValueError):
         if 0 < float(text) < math.inf:
             return float(text)
-    except ValueError:
-        pass
     raise DocError(f"a time limit is a number of seconds above 0, not {text!r}")

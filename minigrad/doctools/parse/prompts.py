@@ -100,6 +100,11 @@ def syntax_tree(source: str) -> ast.Module | None:
         return None
 
 
+def first_line(node: ast.stmt) -> int:
+    """The line on which a statement starts, counting its decorators."""
+    return min(part.lineno for part in [node, *getattr(node, "decorator_list", [])])
+
+
 def has_code(source: str) -> bool:
     """Whether there is more than comments."""
     return bool(re.search(r"(?m)^\s*[^#\s]", source))
@@ -137,7 +142,7 @@ def _parts(code: list[str], continued: list[bool], want: str, start: int) -> lis
     tree = syntax_tree("\n".join(code))
     nodes = tree.body if tree else []
     if tree:
-        inner = {i for node in nodes for i in range(_first_line(node), node.end_lineno or 0)}
+        inner = {i for node in nodes for i in range(first_line(node), node.end_lineno or 0)}
         firsts = [index for index in range(len(code)) if index not in inner]
     else:  # running it will say so, unless it is skipped
         comments = [index for index, line in enumerate(code) if line.startswith("#")]
@@ -149,7 +154,7 @@ def _parts(code: list[str], continued: list[bool], want: str, start: int) -> lis
             cuts |= {first, end}
     echoes = bool(nodes) and (continued[-1] or isinstance(nodes[-1], ast.Expr))
     if want and echoes:
-        cuts.add(_first_line(nodes[-1]) - 1)
+        cuts.add(first_line(nodes[-1]) - 1)
     elif want:
         cuts.update([first for first in firsts[1:-1] if continued[first - 1]][-1:])
     *before, last = (
@@ -157,7 +162,3 @@ def _parts(code: list[str], continued: list[bool], want: str, start: int) -> lis
         for first, end in itertools.pairwise(sorted(cuts))
     )
     return [*before, replace(last, want=want, echoes=bool(want) and echoes)]
-
-
-def _first_line(node: ast.stmt) -> int:
-    return min(int(each.lineno) for each in [node, *getattr(node, "decorator_list", [])])

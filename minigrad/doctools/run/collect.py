@@ -28,7 +28,7 @@ from minigrad.doctools.run.dialects import SETUP, check_for_paddle, why_not_run
 from minigrad.doctools.run.neighbours import named_neighbours
 from minigrad.doctools.run.sphinx_settings import SphinxSettings, sphinx_settings
 
-# The book copies these packages' examples, so each must import whatever it uses.
+# Our own examples are copied into pages, so each must import whatever it uses.
 _SELF_CONTAINED = ("minigrad", "minigrad_kernels")
 _STAGES = {"testsetup": -1, "testcleanup": 1}
 _NOT_DOCUMENTATION = ("_book", "_build", "__pycache__", "node_modules", "site-packages")

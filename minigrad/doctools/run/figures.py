@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from minigrad._files import replace_file
+from minigrad._process import inherited_path
 from minigrad._threads import map_in_threads
 from minigrad.doctools.cache import short_digest
 from minigrad.doctools.parse.blocks import Block, DocError, Markup
@@ -70,8 +71,7 @@ class Drawing:
 
     def _draw(self, kept: Path) -> None:
         kept.mkdir(parents=True, exist_ok=True)
-        path = os.pathsep.join(map(os.path.abspath, sys.path))
-        settings = {"PYTHONPATH": path, "PYTHONIOENCODING": "utf-8", "MPLBACKEND": "Agg"}
+        settings = inherited_path() | {"PYTHONIOENCODING": "utf-8", "MPLBACKEND": "Agg"}
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             job = Path(folder, "figures.json")
             save([self], job)
@@ -103,6 +103,14 @@ def deliver_all(drawings: Iterable[Drawing], cache: Path, book: Path) -> dict[st
 
     attempts = map_in_threads(attempt, drawings, min(4, os.cpu_count() or 1))
     return {page: failure for page, failure in attempts if failure}
+
+
+def remove_others(drawings: Iterable[Drawing], book: Path) -> None:
+    """Delete the pictures that an earlier build left, and that no page shows any more."""
+    wanted = {name for drawing in drawings for name in drawing.names}
+    for picture in (book / FOLDER).glob("*.svg"):
+        if picture.name not in wanted:
+            picture.unlink()
 
 
 def save(drawings: Iterable[Drawing], path: Path) -> None:

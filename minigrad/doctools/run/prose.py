@@ -45,8 +45,8 @@ def first_prose(old: Sequence[str], new: Sequence[str]) -> int | None:
         if "" in old[:index]:
             return index
         rivals = unmatched[_opening(shape)]
-        if twin := next((each for each in rivals if _are_alike(shape, each)), None):
-            rivals.remove(twin)  # one new line vouches for one old line
+        if alike := next((each for each in rivals if _are_alike(shape, each)), None):
+            rivals.remove(alike)  # one new line vouches for one old line
         elif not (_NAME.fullmatch(line) or (len(old) <= len(new) and _swaps(line, new[index]))):
             return index
     return None

@@ -87,7 +87,7 @@ def _replace(old: nodes.Text, text: str) -> None:
 class SearchChinese(SearchEnglish):
     """Index each character and each pair of neighbours, and look a query up by its pairs.
 
-    Splitting into words with a dictionary misses the book's own terms, such as 反向传播.
+    Splitting into words with a dictionary misses a subject's own terms, such as 反向传播.
     """
 
     lang = "zh"

@@ -13,14 +13,16 @@ from sphinx.util import logging
 
 from minigrad.doctools.parse.blocks import Block, DocError
 from minigrad.doctools.parse.copy_from import Resolver, parse_copy
+from minigrad.doctools.parse.directives import DIRECTIVE_COMMENT
 from minigrad.doctools.parse.finder import MARKUP, PYTHON
 from minigrad.doctools.parse.statements import notices
 from minigrad.doctools.sphinxext.links import is_chinese
 
 logger = logging.getLogger(__name__)
 
-_DIRECTIVE = r"#\s*x?doctest\s*:\s*[+-].*"
-_HIDDEN = re.compile(rf"^(?:>>> )?{_DIRECTIVE}\n?|[ \t]+{_DIRECTIVE}$|^<BLANKLINE>$", re.M)
+_HIDDEN = re.compile(
+    rf"^(?:>>> )?{DIRECTIVE_COMMENT}\n?|[ \t]+{DIRECTIVE_COMMENT}$|^<BLANKLINE>$", re.M
+)
 _resolvers: WeakKeyDictionary[Sphinx, Resolver] = WeakKeyDictionary()
 
 

@@ -106,10 +106,7 @@ def draw(app: Sphinx, error: Exception | None) -> None:
     if error is not None or app.builder.format != "html":
         return
     drawings = [drawing for _, drawing in sorted(_drawings(app.env).items())]
-    wanted = {name for drawing in drawings for name in drawing.names}
-    for picture in Path(app.outdir, figures.FOLDER).glob("*.svg"):
-        if picture.name not in wanted:
-            picture.unlink()
+    figures.remove_others(drawings, Path(app.outdir))
     figures.save(drawings, Path(app.doctreedir, figures.LIST))
     if app.config.minigrad_draw_figures:
         failures = figures.deliver_all(drawings, figure_cache(), Path(app.outdir))
