@@ -1,20 +1,20 @@
 """Cut one exercise's answer out of a notebook: the names that its check asks for, and all they use.
 
 The rest is never run, so a scratch cell may raise, loop, or use what the exercise forbids.
+This file chooses the definitions that may be the answer, and ``slicing`` adds what they use.
 """
 
 import ast
 import functools
-import importlib.util
 import re
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from minigrad.classroom.exercise import Exercise
 from minigrad.classroom.notebook import Statement, read_script
+from minigrad.classroom.slicing import Slicer
+from minigrad.classroom.trial import Note
 
-_MOST_STATES = 4  # of one definition's helpers and constants
 _MOST_DEFINITIONS = 6
 # What a notebook has without importing it. A magic inside a function does nothing.
 _BUILT_IN = "from unittest.mock import MagicMock as get_ipython\ndisplay = print\n"
@@ -22,10 +22,15 @@ _BUILT_IN = "from unittest.mock import MagicMock as get_ipython\ndisplay = print
 
 @dataclass(frozen=True)
 class Answer:
-    """Code to try. For an excerpt, ``places`` has the cell and the line of each of its lines."""
+    """Code to try. For an excerpt, ``places`` has the cell and the line of each of its lines.
+
+    Code that may only share a name with the answer has an ``absence``: the reason to give if it
+    earns nothing, since its errors would mislead.
+    """
 
     code: str
     places: tuple[tuple[int, int], ...] = ()
+    absence: Note | None = None
 
 
 class Notebook:
@@ -37,94 +42,102 @@ class Notebook:
         stages: Collection[str] = (),
         exports: frozenset[str] = frozenset(),
     ) -> None:
-        self.statements, self._exports = statements, exports
+        self.statements = statements
         self._statements = [*read_script(_BUILT_IN), *statements]
-        self._writers = defaultdict[str, list[int]](list)
-        self._callers = defaultdict[str, list[tuple[int, str]]](list)  # of a function that writes
-        self._everywhere: list[int] = []
-        effects: dict[str, set[str]] = {}
-        modules: set[str] = set()
-        for index, each in enumerate(self._statements):
-            if each.node is None:
-                continue
-            nodes = list(ast.walk(each.node))
-            imports = any(isinstance(node, ast.Import | ast.ImportFrom) for node in nodes)
-            # A setting or a slip, such as np.seterr() or np.mean = 1, is part of no answer.
-            for name in each.binds | (each.changes if imports else each.changes - modules):
-                self._writers[name].append(index)
-            for function in each.reads & effects.keys():
-                for name in effects[function] - modules:
-                    self._callers[name].append((index, function))
-            effects |= dict.fromkeys(each.binds, each.changes_later)
-            modules -= each.binds
-            if isinstance(each.node, ast.Import | ast.ImportFrom):
-                modules |= each.binds | each.changes
-            if _is_for_all(each.node, stages):
-                self._everywhere.append(index)
+        self._slicer = Slicer(self._statements, stages, exports)
 
     def answers(self, exercise: Exercise, rivals: Sequence[Exercise], named: bool) -> list[Answer]:
         """List what may be the answer, the likeliest first. A ``named`` file is for this exercise.
 
-        The last definition with each signature counts, since a later helper may reuse the name. So
-        does one in a cell that checks this exercise, and each one of a name that the ``rivals``
-        have too, since no rule can tell whose it is.
+        ``rivals`` are the other exercises that use one of its names.
         """
-        asked = asked_for(exercise)
         own = self._definitions(exercise, rivals, named)
         if not own or not (named or self._is_attempt(exercise, own)):
             return []
-        checked = [i for i in own if exercise.name in self._statements[i].exercises]
-        sound = [i for i in own if self._statements[i].node]
-        # A scratch cell may give the function's name to a number.
-        functions = (i for i in sound if _defines(self._statements[i]))
-        last = {_signature(self._statements[i].node): i for i in functions}
-        ends = {own[-1], *sound[-1:], *last.values(), *checked[-1:], *(own if rivals else [])}
-        ranked = sorted(ends, key=lambda i: (self._likeness(i, exercise), i), reverse=True)
         found: list[Answer] = []
-        for index in ranked[:_MOST_DEFINITIONS]:
-            if self._statements[index].node is None:
+        for index in self._candidates(exercise, own, bool(rivals)):
+            if self._statements[index].node is None:  # to report its syntax error
                 found.append(self._joined({index}))
                 continue
-            # Each name as the exercise's own cells last defined it, or else as they first do.
-            roots, cell = {index}, self._statements[index].cell
-            for name in asked:
-                binders = [i for i in sound if name in self._statements[i].binds]
-                binders = [i for i in binders if self._statements[i].cell == cell] or binders
-                roots.update([i for i in binders if i <= index][-1:] or binders[:1])
-            found += self._states(exercise, roots)
+            roots = self._roots(exercise, own, index)
+            is_chance = not named and all(self._is_namesake(i, exercise) for i in roots)
+            absence = undefined(exercise) if is_chance else None
+            slices = self._slicer.slices(asked_for(exercise), roots, exercise.name)
+            found += [self._joined(each, absence) for each in slices]
         return list({answer.code: answer for answer in reversed(found)}.values())[::-1]
+
+    def could_answer(self, exercise: Exercise) -> bool:
+        """Whether it defines a name that is asked for, with parameters enough for the check."""
+        writers = self._writers(exercise)
+        return any(not (each.is_import or _is_too_narrow(each, exercise)) for each in writers)
+
+    def follows(self, exercise: Exercise, other: Exercise) -> bool:
+        """Whether it defines a name as this exercise's stub does, and the other's does not."""
+        writers = self._writers(exercise)
+        return any(_fits(each, exercise) and not _fits(each, other) for each in writers)
+
+    def _writers(self, exercise: Exercise) -> Iterable[Statement]:
+        writers = self._slicer.writers
+        return (self._statements[i] for name in asked_for(exercise) for i in writers[name])
 
     def _definitions(
         self, exercise: Exercise, rivals: Sequence[Exercise], named: bool
     ) -> list[int]:
         """Find the statements that define what is asked for, other than for another purpose."""
         asked, statements = asked_for(exercise), self._statements
-        marked = [i for i, each in enumerate(statements) if each.exercises]
-        start = next((i for i in marked if exercise.name in statements[i].exercises), None)
-        if start is None and marked and not named:
-            chapters = {name[:2] for i in marked for name in statements[i].exercises}
-            start = 0 if exercise.name[:2] in chapters else marked[0]
         found = [
             index
             for index, each in enumerate(statements)
             if asked & each.binds or (asked & each.changes and _defines(each))
             if not self._is_helper(each, exercise, rivals)
         ]
-        ours = [
-            index
-            for index in found
-            if exercise.name in statements[index].exercises
-            or not any(
-                rival.name in statements[index].exercises
-                or (self._fits(index, rival) and not self._fits(index, exercise))
-                for rival in rivals
-            )
-        ]
-        # Above the exercises, a chapter's notebook has the chapter's own code.
-        below = [index for index in ours if index >= (start or 0)]
-        if start is not None and exercise.name in statements[start].exercises:
-            return below or ours  # the check may have a cell of its own
-        return below or (found if named else [])
+        ours = [i for i in found if not _is_a_rivals(statements[i], exercise, rivals)]
+        # A chapter's notebook has the chapter's own code above the cells that check exercises.
+        checking = [i for i, each in enumerate(statements) if each.exercises]
+        if own_cells := [i for i in checking if exercise.name in statements[i].exercises]:
+            return [i for i in ours if i >= own_cells[0]] or ours  # the check may stand alone
+        if named:
+            return ours or found
+        chapters = {name[:2] for i in checking for name in statements[i].exercises}
+        if checking and exercise.name[:2] not in chapters:
+            return [i for i in ours if i >= checking[0]]
+        return ours
+
+    def _is_attempt(self, exercise: Exercise, own: list[int]) -> bool:
+        """One name in common may be chance."""
+        statements = [self._statements[index] for index in own]
+        if any(_fits(each, exercise) or exercise.name in each.exercises for each in statements):
+            return True
+        if all(isinstance(getattr(each.node, "value", None), ast.Constant) for each in statements):
+            return False
+        bound = {name for each in statements for name in each.binds}
+        return all(self._slicer.writers[name] for name in asked_for(exercise) - bound)
+
+    def _candidates(self, exercise: Exercise, own: list[int], has_rivals: bool) -> list[int]:
+        """Choose the definitions to try, the likeliest first.
+
+        The last with each signature counts, since a later helper may reuse the name. So does one
+        in a cell that checks this exercise. With rivals all do, as any may be this one's.
+        """
+        statements = self._statements
+        checked = [i for i in own if exercise.name in statements[i].exercises]
+        sound = [i for i in own if statements[i].node]
+        # A scratch cell may give the function's name to a number.
+        last = {_signature(statements[i].node): i for i in sound if _defines(statements[i])}
+        chosen = own if has_rivals else {own[-1], *sound[-1:], *last.values(), *checked[-1:]}
+        ranked = sorted(chosen, key=lambda i: (_likeness(statements[i], exercise), i), reverse=True)
+        return ranked[:_MOST_DEFINITIONS]
+
+    def _roots(self, exercise: Exercise, own: list[int], index: int) -> set[int]:
+        """Add to one definition each other name that is asked for: the nearest, from above."""
+        statements, roots = self._statements, {index}
+        for name in asked_for(exercise):
+            binders = [i for i in own if statements[i].node and name in statements[i].binds]
+            binders = [
+                i for i in binders if statements[i].cell == statements[index].cell
+            ] or binders
+            roots.update([i for i in binders if i <= index][-1:] or binders[:1])
+        return roots
 
     def _is_helper(self, each: Statement, exercise: Exercise, rivals: Sequence[Exercise]) -> bool:
         """Whether a rival's stub gave it, or it serves a function and is too narrow to answer."""
@@ -133,107 +146,34 @@ class Notebook:
         given = ast.dump(each.node)
         if any(given in _given(rival.stub) - _given(exercise.stub) for rival in rivals):
             return True
-        return (
-            exercise.name not in each.exercises
-            and _is_too_narrow(each, exercise)
-            and any(each.binds & (s.reads_later - s.binds) for s in self.statements)
-        )
+        is_checked = exercise.name in each.exercises
+        return not is_checked and _is_too_narrow(each, exercise) and self._serves_a_function(each)
 
-    def could_answer(self, exercise: Exercise) -> bool:
-        """Whether it defines a name that is asked for, with parameters enough for the check."""
-        writers = (self._statements[i] for name in asked_for(exercise) for i in self._writers[name])
-        own = (s for s in writers if not isinstance(s.node, ast.Import | ast.ImportFrom))
-        return not all(_is_too_narrow(each, exercise) for each in own)
+    def _is_namesake(self, index: int, exercise: Exercise) -> bool:
+        """Whether it has the name of one of the stub's functions, but seems to have another use."""
+        each = self._statements[index]
+        wanted = _parameters(exercise.stub).get(min(each.binds & asked_for(exercise), default=""))
+        if wanted is None or exercise.name in each.exercises:
+            return False
+        if not isinstance(each.node, ast.FunctionDef):
+            return not isinstance(getattr(each.node, "value", None), ast.Lambda)
+        own = _signature(each.node)[1:]
+        if own[: len(wanted)] == wanted:
+            return False
+        return len(own) != len(wanted) or self._serves_a_function(each)
 
-    def follows(self, exercise: Exercise, other: Exercise) -> bool:
-        """Whether it defines a name as this exercise's stub does, and the other's does not."""
-        writers = (index for name in asked_for(exercise) for index in self._writers[name])
-        return any(self._fits(i, exercise) and not self._fits(i, other) for i in writers)
+    def _serves_a_function(self, each: Statement) -> bool:
+        return any(each.binds & (other.reads_later - other.binds) for other in self.statements)
 
-    def _is_attempt(self, exercise: Exercise, own: list[int]) -> bool:
-        """One name in common may be chance."""
-        values = (getattr(self._statements[i].node, "value", None) for i in own)
-        bound = {name for i in own for name in self._statements[i].binds}
-        defined = all(self._writers[name] for name in asked_for(exercise) - bound)
-        defined &= not all(isinstance(value, ast.Constant) for value in values)
-        return defined or any(
-            self._fits(i, exercise) or exercise.name in self._statements[i].exercises for i in own
-        )
-
-    def _fits(self, index: int, exercise: Exercise) -> bool:
-        return _signature(self._statements[index].node) in _signatures(exercise.stub)
-
-    def _likeness(self, index: int, exercise: Exercise) -> tuple[bool, bool]:
-        """A student may rename the parameters, but keeps their number."""
-        own = _signature(self._statements[index].node)
-        lengths = [len(each) for each in _signatures(exercise.stub) if each[:1] == own[:1]]
-        return self._fits(index, exercise), len(own) in lengths
-
-    def _states(self, exercise: Exercise, roots: set[int]) -> Iterator[Answer]:
-        """A function sees its helpers and constants as they are when it is called.
-
-        Later cells may mend them, or reuse their names. So give each state that they go through.
-        """
-        asked, statements, end = asked_for(exercise), self._statements, max(roots) + 1
-        for left in reversed(range(_MOST_STATES)):
-            kept, names = self._needed(asked, roots, end)
-            yield self._joined(kept)
-            later = [
-                index
-                for name in names
-                for index in self._writing(name, asked)
-                if index >= end and index not in kept and not statements[index].binds & asked
-                if statements[index].exercises <= {exercise.name}
-            ]
-            if not later:
-                return
-            end = (min(later) if left > 1 else max(later)) + 1
-
-    def _needed(
-        self, asked: frozenset[str], roots: set[int], end: int
-    ) -> tuple[set[int], set[str]]:
-        """Find the statements that a call at ``end`` depends on, and the names between them."""
-        kept = roots | set(self._everywhere)
-        waiting = [(name, end) for name in asked | self._exports]
-        seen = set(waiting)
-        while waiting:
-            name, when = waiting.pop()
-            writers = self._writing(name, asked)
-            if name in asked and when == end:  # a later definition is not this answer's
-                own = [i for i in roots if name in self._statements[i].binds]
-                stop = [i for i in writers if i > max(own, default=end) and self._binds(i, name)]
-                writers = [i for i in writers if i < min(stop, default=len(self._statements))]
-            # A helper may stand below the function that calls it.
-            for index in reversed([i for i in writers if i < when] or writers[: when == end]):
-                kept.add(index)
-                each = self._statements[index]
-                uses = {(read, index) for read in each.reads}
-                uses |= {(read, time) for read in each.reads_later for time in (when, end)}
-                if name not in each.binds:
-                    seen.add((name, index))  # this loop goes on from there
-                waiting += uses - seen
-                seen |= uses
-                if name in each.binds:
-                    break
-        return kept, {name for name, _ in seen}
-
-    def _binds(self, index: int, name: str) -> bool:
-        return name in self._statements[index].binds
-
-    def _writing(self, name: str, asked: frozenset[str]) -> list[int]:
-        """A call of a helper may fill a table. A call of the answer itself is a student's test."""
-        calls = [index for index, function in self._callers[name] if function not in asked]
-        return sorted({*self._writers[name], *calls})
-
-    def _joined(self, indices: set[int]) -> Answer:
+    def _joined(self, indices: set[int], absence: Note | None = None) -> Answer:
         chosen = [self._statements[index] for index in sorted(indices)]
-        chosen.sort(key=lambda each: getattr(each.node, "module", "") != "__future__")
+        chosen.sort(key=lambda each: _module_of(each.node) != "__future__")
         places = [
             (each.cell, each.line + offset)
             for each in chosen
             for offset in range(each.text.count("\n") + 1)
         ]
-        return Answer("".join(f"{each.text}\n" for each in chosen), tuple(places))
+        return Answer("".join(f"{each.text}\n" for each in chosen), tuple(places), absence)
 
 
 def as_stage(
@@ -273,6 +213,11 @@ def asked_for(exercise: Exercise) -> frozenset[str]:
     return _asked_for(exercise.check.code, exercise.stub, (*exercise.parts,) or ("check",))
 
 
+def undefined(exercise: Exercise) -> Note:
+    """The reason for a notebook that has no answer to an exercise."""
+    return Note(", ".join(sorted(asked_for(exercise))), fault="undefined")
+
+
 def is_rival(other: Exercise, exercise: Exercise) -> bool:
     """Whether another exercise asks for one of this one's names, or has a helper called so."""
     names = asked_for(other) | {signature[0] for signature in _signatures(other.stub)}
@@ -295,8 +240,7 @@ def _asked_for(check: str, stub: str, functions: tuple[str, ...]) -> frozenset[s
     uses = re.findall(rf"\b(?:{'|'.join(parameters)})\b(?:\.(\w+))?", check)
     names = set(filter(None, uses))
     if uses.count("") > len(functions):  # the whole answer is passed on, as to getattr
-        own = (s for s in read_script(stub) if not isinstance(s.node, ast.Import | ast.ImportFrom))
-        names.update(name for each in own for name in each.binds)
+        names.update(*(each.binds for each in read_script(stub) if not each.is_import))
     return frozenset(names)
 
 
@@ -306,16 +250,43 @@ def _signatures(stub: str) -> set[tuple[str, ...]]:
 
 
 @functools.cache
+def _parameters(stub: str) -> dict[str, tuple[str, ...]]:
+    functions = (node for node in ast.parse(stub).body if isinstance(node, ast.FunctionDef))
+    return {node.name: _signature(node)[1:] for node in functions}
+
+
+@functools.cache
 def _given(stub: str) -> set[str]:
     return set(map(ast.dump, ast.parse(stub).body))
 
 
 def _signature(node: ast.stmt | None) -> tuple[str, ...]:
+    """A function's name and parameters, or a class's name and methods."""
     if isinstance(node, ast.FunctionDef):
         return node.name, *(argument.arg for argument in node.args.posonlyargs + node.args.args)
     if isinstance(node, ast.ClassDef):
         return node.name, *sorted(n.name for n in node.body if isinstance(n, ast.FunctionDef))
     return ()
+
+
+def _fits(statement: Statement, exercise: Exercise) -> bool:
+    return _signature(statement.node) in _signatures(exercise.stub)
+
+
+def _likeness(statement: Statement, exercise: Exercise) -> tuple[bool, bool]:
+    """A student may rename the parameters, but keeps their number."""
+    own = _signature(statement.node)
+    lengths = [len(each) for each in _signatures(exercise.stub) if each[:1] == own[:1]]
+    return _fits(statement, exercise), len(own) in lengths
+
+
+def _is_a_rivals(statement: Statement, exercise: Exercise, rivals: Sequence[Exercise]) -> bool:
+    """Whether its cell's check, or else its signature, gives it to another exercise."""
+    return exercise.name not in statement.exercises and any(
+        rival.name in statement.exercises
+        or (_fits(statement, rival) and not _fits(statement, exercise))
+        for rival in rivals
+    )
 
 
 def _is_too_narrow(statement: Statement, exercise: Exercise) -> bool:
@@ -331,15 +302,3 @@ def _defines(statement: Statement) -> bool:
     if statement.node is None:
         return False
     return any(isinstance(n, ast.FunctionDef | ast.ClassDef) for n in ast.walk(statement.node))
-
-
-def _is_for_all(node: ast.stmt, stages: Collection[str]) -> bool:
-    """Whether it is an import that may serve any statement."""
-    if not isinstance(node, ast.ImportFrom) or not node.module:
-        return False
-    if node.names[0].name != "*":
-        return node.module == "__future__"
-    package = node.module.partition(".")[0]
-    if package in stages:
-        return True
-    return package != "__main__" and importlib.util.find_spec(package) is not None

@@ -122,7 +122,8 @@ def load_set(folder: Path | None = None, encoding: str | None = None) -> list[Ex
         if file.suffix.lower() == ".md" and not file.name.lower().startswith((".", "readme"))
     ]
     if not files:
-        raise ExerciseError(f"{folder} holds no exercises; each is a file such as 01a-slope.md")
+        advice = "give the folder of Markdown files, such as 01a-slope.md, and not a hand-out"
+        raise ExerciseError(f"{folder} holds no exercises; {advice}")
     return _linked([load(file, encoding) for file in files], folder)
 
 

@@ -16,7 +16,7 @@ from pathlib import Path
 from minigrad._files import create_file, read_text, replace_file
 from minigrad.classroom.exercise import Check, Exercise, ExerciseError, bundled_dir, in_language
 from minigrad.classroom.marking import SEEDS, Key, gist
-from minigrad.classroom.messages import effort, for_terminal, say
+from minigrad.classroom.messages import effort, for_terminal, quoted, say
 from minigrad.classroom.notebook import UNPARSABLE
 from minigrad.classroom.trial import Note
 
@@ -31,7 +31,7 @@ def student_file(exercise: Exercise, language: str, option: str = "") -> str:
     paragraphs = [
         f"{in_language(exercise.title, language)}\n{effort(exercise, language)}".rstrip(),
         for_terminal(in_language(exercise.text, language), language),
-        say("how", language, f"{exercise.name}.py{option}"),
+        say("how", language, quoted(f"{exercise.name}.py") + option),
     ]
     comment = [f"# {line}".rstrip() for line in "\n\n".join(paragraphs).split("\n")]
     return "\n".join([*comment, "", exercise.stub])

@@ -12,7 +12,10 @@ REASONS = {
     "passed": ("passed", "通过"),
     "unstarted": ("not written yet", "还没有写"),
     "missing": ("the file is missing", "缺少文件"),
-    "undefined": ("no answer was found that defines {}", "没有找到定义了 {} 的答案"),
+    "undefined": (
+        "no answer was found that defines {} as the stub does",
+        "没有找到按代码框架定义了 {} 的答案",
+    ),
     "unreadable": ("the file {}", "无法读取文件（{}）"),
     "online": (
         "only online text was handed in, and no file of answers",
@@ -128,6 +131,10 @@ WORDS = {
         "已评 {} 名学生，平均 {:.1f} 分（满分 {}），成绩写入 {}。加上 --seed {} 可以重现。",
     ),
     "look missing": ("No answers were found for these: {}", "没有找到这些学生的任何答案：{}"),
+    "other set": (
+        "If they answer your own set, give --from; for the project, give --project.",
+        "如果他们做的是你自己出的题，请加上 --from；如果是课程项目，请加上 --project。",
+    ),
     "look unopened": ("Not read, from {}: {}", "{} 有未能评阅的内容：{}"),
     "reports": ("Wrote a report for each student to {}.", "每名学生的评语已写入 {}。"),
     "was late": ("Handed in late.", "迟交。"),
@@ -171,6 +178,11 @@ _SIGNS |= {name: name for name in ("log", "exp", "max", "min", "tanh", "sin", "c
 def say(key: str, language: str, *details: object) -> str:
     """Fill in one message."""
     return (REASONS | WORDS)[key][language == "zh"].format(*details)
+
+
+def quoted(path: object) -> str:
+    """A path as one word of a command, in the quotes that every shell knows."""
+    return f'"{path}"' if re.search(r"[ ()&;']", str(path)) else str(path)
 
 
 def effort(exercise: Exercise, language: str) -> str:

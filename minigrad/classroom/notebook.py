@@ -22,7 +22,7 @@ EXPORTED = re.compile(
 )
 
 _CELL_START = re.compile(r"^(?=# In\[.*\]:|# ?%%)", re.M)
-_NAMED = re.compile(r"""\bcheck\(\s*["'](.+?)["'],\s*globals\(\)|minigrad check (.+)\.py""")
+_NAMED = re.compile(r"""\bcheck\(\s*["'](.+?)["'],\s*globals\(\)|minigrad check "?(.+)\.py""")
 _RUN_THEIR_CODE = ("time", "capture", "prun", "writefile")  # magics
 _AT_ONCE = ("listcomp", "setcomp", "dictcomp", "genexpr")  # scopes that run where they stand
 _DEFINITIONS = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef
@@ -42,6 +42,11 @@ class Statement:
     reads: set[str] = field(default_factory=set)  # as it runs
     reads_later: set[str] = field(default_factory=set)  # when its functions are called
     changes_later: set[str] = field(default_factory=set)
+
+    @property
+    def is_import(self) -> bool:
+        """Whether it is an import of either kind."""
+        return isinstance(self.node, ast.Import | ast.ImportFrom)
 
 
 def read_cells(text: str, name: str) -> list[Statement]:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from minigrad.classroom import replay
 from minigrad.classroom.excerpt import Answer
-from minigrad.classroom.exercise import ExerciseError, load_set, natural, project_dir
+from minigrad.classroom.exercise import ExerciseError, load_set, natural
 from minigrad.classroom.handout import CHECKS, sample_key
 from minigrad.classroom.marking import Key, Verdict
 from minigrad.classroom.messages import fault
@@ -35,7 +35,8 @@ class Practice:
             keys[file.stem] = sample_key(file, sample)
             expected.add(file.stem)
         exercises = [key.exercise for key in keys.values()]
-        for entries in _places(path):
+        # A teacher who answers an appeal must find what `grade` found, in subfolders too.
+        for entries in _places(path) + [[Entry.at(path)]] * bool(source and path.is_dir()):
             self.work = Work(entries, exercises, encoding)
             # Beside a hand-out, a function is not taken for the book's exercise of that name.
             self.files = {
@@ -49,11 +50,12 @@ class Practice:
                 raise ExerciseError(fault(self.work.faults[0], self.work.language()))
         else:
             example = min(expected or keys)
-            advice = "for a teacher's set, keep its checks folder beside them, or give --from"
-            advice = "for the project, give --project; " * (source != project_dir()) + advice
-            raise ExerciseError(
-                f"found no answers in {path}; they have names like {example}.py ({advice})"
+            advice = (
+                " (for the project, give --project; for a teacher's set, keep its checks folder "
+                "beside them, or give --from)"
             )
+            problem = f"found no answers in {path}; they have names like {example}.py"
+            raise ExerciseError(problem + ("" if source else advice))
         needs = [name for each in self.files for name in keys[each].exercise.needs]
         if needs and not path.is_dir() and not Entry.at(path).is_archive:
             beside = [

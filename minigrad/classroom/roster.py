@@ -1,11 +1,15 @@
-"""Tell whose each file is, in a platform's export or in a folder for each student."""
+"""Tell whose each file is, in a platform's export or in a folder for each student.
+
+First go down to the level at which the students lie, since an export may have been wrapped in
+folders or zipped again. Then read each name there: as a platform's, or else as a student's own.
+"""
 
 import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from minigrad.classroom.exercise import natural
-from minigrad.classroom.packing import Entry, PackingError
+from minigrad.classroom.packing import Entry, PackingError, Walk
 
 # Name_101_assignsubmission_file_/01a.py, or with no folders Name_101_assignsubmission_file_01a.py.
 # Newer versions drop the last underscore of a folder, and the default group has no id.
@@ -64,28 +68,28 @@ def students(export: Entry, ignored: Path | None = None) -> tuple[list[Student],
 
 def _claims(entries: list[Entry]) -> list[Student | None]:
     """Say whose each entry is. A name that could be chance counts only among its like."""
-    folders = {entry.name for entry in entries if entry.is_folder}
-    is_canvas = sum(not e.is_folder and bool(_canvas(e)) for e in entries) >= max(len(folders), 1)
-    # A teacher who unpacks a zip file where it lies leaves a copy of the class among the students.
     names = {entry.name for entry in entries}
-    copies = [entry.is_archive and _is_copy(entry, names) for entry in entries]
-    is_chaoxing = not folders or any(
-        entry.is_archive and _chaoxing(entry) and not is_copy
-        for entry, is_copy in zip(entries, copies, strict=True)
-    )
-    claims = [
-        _moodle(entry)
-        or (_canvas(entry) if is_canvas else None)
-        or (_chaoxing(entry) if is_chaoxing and not is_copy else None)
-        for entry, is_copy in zip(entries, copies, strict=True)
-    ]
-    for index, entry in enumerate(entries):
-        if claims[index] is None and not copies[index]:
-            if entry.is_folder:
-                claims[index] = Student(entry.name, entries=[replace(entry, name="")])
-            elif entry.is_archive and (entry.stem in folders or not folders or _inside(entry)):
-                claims[index] = Student(entry.stem, entries=[entry])
-    return claims
+    folders = {entry.name for entry in entries if entry.is_folder}
+    copies = {entry.name for entry in entries if _is_copy(entry, names)}
+    files = [entry for entry in entries if not entry.is_folder and entry.name not in copies]
+    is_canvas = sum(bool(_canvas(file)) for file in files) >= max(len(folders), 1)
+    is_chaoxing = not folders or any(file.is_archive and _chaoxing(file) for file in files)
+
+    def by_platform(entry: Entry) -> Student | None:
+        found = _moodle(entry) or (_canvas(entry) if is_canvas else None)
+        return found or (_chaoxing(entry) if is_chaoxing else None)
+
+    is_export = any(by_platform(entry) for entry in entries if entry.name not in copies)
+
+    def by_hand(entry: Entry) -> Student | None:
+        # Beside an export, a folder is a student's only if someone has put answers in it.
+        if entry.is_folder and (not is_export or _may_hold_answers(entry)):
+            return Student(entry.name, entries=[replace(entry, name="")])
+        if entry.is_archive and (entry.stem in folders or not folders or _inside(entry)):
+            return Student(entry.stem, entries=[entry])
+        return None
+
+    return [None if e.name in copies else by_platform(e) or by_hand(e) for e in entries]
 
 
 def _moodle(entry: Entry) -> Student | None:
@@ -123,8 +127,9 @@ def _inside(entry: Entry) -> list[Entry]:
 
 
 def _is_copy(archive: Entry, names: set[str]) -> bool:
-    """Whether a zip file holds a class that also lies beside it."""
-    if _moodle(archive) or _canvas(archive) or not isinstance(archive.source, Path):
+    """Whether it is a zip file of a class, which has been unpacked beside it as ``names``."""
+    is_on_disk = archive.is_archive and isinstance(archive.source, Path)
+    if not is_on_disk or _moodle(archive) or _canvas(archive):
         return False
     inside = _inside(archive)
     if not inside or not {each.name for each in inside} <= names - {archive.name}:
@@ -135,23 +140,25 @@ def _is_copy(archive: Entry, names: set[str]) -> bool:
 
 def _unwrapped(entries: list[Entry], depth: int = 0) -> list[Entry] | None:
     """Find an export inside folders or zip files: inside one, or inside one for each class."""
-    wrappers = [entry for entry in entries if _holds_more(entry)]
-    files = [entry for entry in entries if not _holds_more(entry)]
-    if depth == _MOST_WRAPPERS or not wrappers or _enrolled(files):
+    wrappers = [entry for entry in entries if _holds_more(entry) and not _is_empty(entry)]
+    rest = [entry for entry in entries if not _holds_more(entry) or _is_empty(entry)]
+    if depth == _MOST_WRAPPERS or not wrappers or _enrolled(rest):
         return None
-    classes = []
+    names, classes = {entry.name for entry in entries}, []
     for wrapper in wrappers:
         if _moodle(wrapper) or _canvas(wrapper):
             return None
-        if wrapper.is_archive and _is_copy(wrapper, {entry.name for entry in entries}):
+        if _is_copy(wrapper, names):
             continue
         inside = _inside(wrapper)
         classes.append(_unwrapped(inside, depth + 1) or inside)
+        # 2026-homework.zip is named like one of Chaoxing's students, and must prove to be a class.
         if len(_enrolled(classes[-1])) < (2 if _chaoxing(wrapper) else 1):
             return None
-    if len(classes) != 1 and all(len(_enrolled(each)) == 1 for each in classes):
+    is_alone = len(classes) == 1 and not any(entry.is_folder for entry in rest)
+    if not is_alone and all(len(_enrolled(each)) == 1 for each in classes):
         return None  # a teacher has sorted the export into a folder for each student
-    return [*files, *(entry for each in classes for entry in each)]
+    return [*rest, *(entry for each in classes for entry in each)]
 
 
 def _zipped_by_hand(export: Entry, entries: list[Entry]) -> list[Entry]:
@@ -167,6 +174,17 @@ def _zipped_by_hand(export: Entry, entries: list[Entry]) -> list[Entry]:
 
 def _holds_more(entry: Entry) -> bool:
     return entry.is_folder or entry.is_archive
+
+
+def _is_empty(entry: Entry) -> bool:
+    return entry.is_folder and not _inside(entry)
+
+
+def _may_hold_answers(folder: Entry) -> bool:
+    """Whether there is code at any depth, or something that cannot be opened."""
+    walk = Walk()
+    files = (file.name.lower().removesuffix(".txt") for file in walk.files(folder))
+    return any(name.endswith(_CODE) for name in files) or bool(walk.faults)
 
 
 def _has_code(entries: list[Entry]) -> bool:

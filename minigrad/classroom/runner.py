@@ -145,14 +145,18 @@ class Runner:
         """The verdict of the answer that passes most, and among equals of the likeliest."""
         if not (bases := stages.bases(key.exercise, self.marked)):
             return Verdict("blocked", Note(stages.lacking(key.exercise, self.marked)))
-        verdicts = []
+        verdicts, absences = [], []
         for answer in answers:
             order = key.parts[::-1] if is_retry else key.parts
             found = {part: self._part(part, answer, bases) for part in order}
-            verdicts.append(combined({part.part: found[part] for part in key.parts}))
-            if verdicts[-1].passed:
-                break
-        return max(verdicts, key=lambda verdict: verdict.score)
+            verdict = combined({part.part: found[part] for part in key.parts})
+            if verdict.passed:
+                return verdict
+            if answer.absence and not verdict.score:
+                absences.append(Verdict(answer.absence.fault or "", answer.absence))
+            else:
+                verdicts.append(verdict)
+        return max(verdicts or absences, key=lambda verdict: verdict.score)
 
     def _part(self, key: Key, answer: Answer, bases: Sequence[Base]) -> Verdict:
         """Try one part on each choice of earlier stages, until it passes."""

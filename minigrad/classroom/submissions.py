@@ -5,7 +5,7 @@ import re
 import unicodedata
 import warnings
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from minigrad._files import TextFileError, decode
 from minigrad.classroom.excerpt import (
@@ -15,6 +15,7 @@ from minigrad.classroom.excerpt import (
     asked_for,
     excerpt_of_stub,
     is_rival,
+    undefined,
 )
 from minigrad.classroom.exercise import SIZE_LIMIT, Exercise
 from minigrad.classroom.handout import is_same_code
@@ -124,16 +125,27 @@ class Work:
             found += [answer for _, versions in latest for answer in versions]
         others = (file for file in self._files if file.exercise != exercise.name)
         found += [answer for _, versions in self._copies(others, exercise) for answer in versions]
-        faults = [file.fault for file in own if file.fault]
-        if found:
-            return list({answer.code: answer for answer in found}.values())[:_MOST_TRIES]
-        if not faults and self.file_for(exercise):
+        if not found:
+            return self._absence(exercise)
+        distinct: dict[str, Answer] = {}
+        for answer in found:
+            absence = answer.absence and self._absence(exercise)
+            distinct.setdefault(answer.code, replace(answer, absence=absence))
+        return list(distinct.values())[:_MOST_TRIES]
+
+    def _absence(self, exercise: Exercise) -> Note:
+        """Say why there is no answer."""
+        own = sorted((f for f in self._files if f.exercise == exercise.name), key=_rank)
+        if faults := [file.fault for file in own if file.fault]:
+            return faults[0]
+        versions = (each for file in self._files for each in self._versions(file, exercise))
+        if own or any(_is_stub(each, exercise) for each in versions):
             return Note("", fault="unstarted")
+        if self.faults:
+            return self.faults[0]
         if any(file.notebook and not file.exercise for file in self._files):
-            absent = Note(", ".join(sorted(asked_for(exercise))), fault="undefined")
-        else:
-            absent = Note("", fault="missing")
-        return [*faults, *self.faults, absent][0]
+            return undefined(exercise)
+        return Note("", fault="missing")
 
     def _copies(
         self, files: Iterable[_File], exercise: Exercise

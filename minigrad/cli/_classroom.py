@@ -9,11 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from minigrad.cli._common import (
-    UsageError,
-    add_encoding,
-    is_closed_pipe,
-)
+from minigrad.cli._common import UsageError, add_encoding, is_closed_pipe
 
 if TYPE_CHECKING:
     from minigrad.classroom.exercise import Exercise

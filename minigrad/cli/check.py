@@ -7,9 +7,7 @@ import argparse
 from pathlib import Path
 
 from minigrad.cli import _classroom
-from minigrad.cli._common import (
-    telling_guesses,
-)
+from minigrad.cli._common import telling_guesses
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -4,11 +4,7 @@ import argparse
 from pathlib import Path
 
 from minigrad.cli import _classroom
-from minigrad.cli._common import (
-    UsageError,
-    own_language,
-    telling_guesses,
-)
+from minigrad.cli._common import UsageError, own_language, telling_guesses
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,7 +20,7 @@ def run(args: argparse.Namespace) -> int:
     """Hand out the stubs."""
     from minigrad.classroom.exercise import load_set, with_needs
     from minigrad.classroom.handout import copy_sample, hand_out
-    from minigrad.classroom.messages import say
+    from minigrad.classroom.messages import quoted, say
 
     if args.encoding and not args.source:
         raise UsageError("--encoding is that of your own exercises: add --from DIR")
@@ -55,6 +51,5 @@ def run(args: argparse.Namespace) -> int:
     print(say("written", language, written, args.folder))
     if written < len(exercises):
         print(say("kept", language, len(exercises) - written))
-    folder = f'"{args.folder}"' if " " in str(args.folder) else args.folder
-    print(say("how", language, f"{folder}{option}"))
+    print(say("how", language, quoted(args.folder) + option))
     return 0

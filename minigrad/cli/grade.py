@@ -13,11 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from minigrad.cli import _classroom
-from minigrad.cli._common import (
-    UsageError,
-    own_language,
-    telling_guesses,
-)
+from minigrad.cli._common import UsageError, own_language, telling_guesses
 
 if TYPE_CHECKING:
     from minigrad.classroom.gradebook import Row
@@ -72,7 +68,7 @@ def run(args: argparse.Namespace) -> int:
     _save(args.csv, as_csv(rows, [each.name for each in exercises], language))
     mean = sum(row.marks[each.name].score for row in rows for each in exercises) / len(rows)
     print(say("graded", language, len(rows), mean, len(exercises), args.csv, seed))
-    _point_out(rows, language)
+    _point_out(rows, language, is_the_books=not (args.source or args.project))
     if args.feedback:
         write_reports(args.feedback, rows, exercises, seed)
         print(say("reports", language, args.feedback))
@@ -101,25 +97,30 @@ def _students(submissions: Path, feedback: Path | None, language: str) -> list["
     return found
 
 
-def _point_out(rows: list["Row"], language: str) -> None:
+def _point_out(rows: list["Row"], language: str, is_the_books: bool) -> None:
     """Name the students who more likely slipped in packing than in learning."""
     from minigrad.classroom.messages import fault, say
 
+    def tell(key: str, *details: object) -> None:
+        print(_printable(say(key, language, *details)))
+
+    absent, ambiguous = [], []
     for row in rows:
         if row.faults:
-            print(
-                _printable(
-                    say("look unopened", language, row.student, fault(row.faults[0], language))
-                )
-            )
-    for reason, among, *alike in (("missing", all, "undefined"), ("ambiguous", any)):
-        reasons = reason, *alike
-        found = [row for row in rows if among(v.reason in reasons for v in row.marks.values())]
-        if found:
-            names = ", ".join(str(row.student) for row in found)
-            print(_printable(say(f"look {reason}", language, names)))
-        if found and reason == "ambiguous" and len(rows) == 1:
-            print(say("whole class", language, rows[0].student.entries[0].place))
+            tell("look unopened", row.student, fault(row.faults[0], language))
+        reasons = {verdict.reason for verdict in row.marks.values()}
+        if reasons <= {"missing", "undefined"}:
+            absent.append(str(row.student))
+        if "ambiguous" in reasons:
+            ambiguous.append(str(row.student))
+    if absent:
+        tell("look missing", ", ".join(absent))
+        if is_the_books and 2 * len(absent) > len(rows):
+            tell("other set")
+    if ambiguous:
+        tell("look ambiguous", ", ".join(ambiguous))
+        if len(rows) == 1:
+            tell("whole class", rows[0].student.entries[0].place)
 
 
 def _printable(text: str) -> str:

@@ -7,6 +7,7 @@ import pytest
 from minigrad.classroom.exercise import ExerciseError, bundled_dir, load, load_set
 from minigrad.classroom.handout import student_file
 from minigrad.classroom.marking import Key
+from minigrad.classroom.notebook import read_script
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "gbk", "utf-16"])
@@ -66,3 +67,10 @@ def test_one_language_serves_both_and_its_text_stays_text(mean_source, tmp_path)
     written = student_file(load(tmp_path / "1.md"), "en")
     exec(written, names := {})
     assert "row_mean" in names and "# 见Chapter 3。" in written
+
+
+def test_the_command_in_a_stub_works_for_a_name_with_a_space(mean_source, tmp_path):
+    (tmp_path / "1 平均.md").write_text(mean_source, encoding="utf-8")
+    written = student_file(load(tmp_path / "1 平均.md"), "en")
+    assert 'minigrad check "1 平均.py"\n' in written
+    assert read_script(written)[0].exercises == {"1 平均"}

@@ -142,6 +142,40 @@ def test_folders_made_by_hand_keep_their_names(tmp_path, files, names, loose):
     assert {each.id for each in found} == {None}
 
 
+@pytest.mark.parametrize("wrapper", ["", "download/"])
+@pytest.mark.parametrize("platform", EXPORTS)
+def test_an_empty_folder_beside_an_export_is_no_student(tmp_path, platform, wrapper):
+    files, expected = EXPORTS[platform]
+    (tmp_path / "in" / "x" / "新建文件夹").mkdir(parents=True)
+    found, loose = roster(tmp_path, under(f"x/{wrapper}", files))
+    assert ([(each.name, each.id, each.late) for each in found], loose) == (
+        expected,
+        ["新建文件夹"],
+    )
+
+
+def test_a_folder_is_a_student_by_its_name_its_answers_or_its_company(tmp_path):
+    added = {"0032-王五/": "", "Li/a/1.py": "", "Wu/a.rar": "", "reports/Li.txt": ""}
+    found, loose = roster(tmp_path / "a", {"x.zip": zipped(CHAOXING | added)})
+    assert [each.name for each in found] == ["Li", "Wu", "张三", "张三", "王五", "郑伟"]
+    assert loose == ["reports"]
+    found, _ = roster(tmp_path / "b", {"x.zip": zipped({"Li/li_11_901_1.py": "", "Wu/": ""})})
+    assert [each.name for each in found] == ["Li", "Wu"]
+
+
+def test_an_appeal_finds_the_answers_in_a_subfolder(capsys, private, tmp_path):
+    folder = unpacked(tmp_path / "Li", under("week4/", BOTH))
+    assert main(["check", str(folder), "--from", str(private), "--seed", "7"]) == 0
+    assert "2 of 2 passed" in capsys.readouterr().out
+
+
+def test_a_teacher_who_forgets_to_name_the_set_is_told(capsys, tmp_path):
+    folder = unpacked(tmp_path / "class", {"Li/mean.py": RIGHT})
+    options = "--csv", str(tmp_path / "marks.csv"), "--chapters", "1", "--lang", "en"
+    assert main(["grade", str(folder), *options]) == 0
+    assert "If they answer your own set, give --from" in capsys.readouterr().out
+
+
 def nested(levels):
     return zipped({"a.zip": nested(levels - 1)} if levels > 1 else BOTH)
 

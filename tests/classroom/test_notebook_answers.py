@@ -11,6 +11,7 @@ from minigrad.classroom.exercise import bundled_dir, load_set
 from minigrad.classroom.marking import Key
 from minigrad.classroom.packing import Entry
 from minigrad.classroom.page import self_checking
+from minigrad.classroom.runner import Limits, Runner
 from minigrad.classroom.submissions import Work, abbreviated
 from minigrad.classroom.trial import Note, attempt
 from minigrad.cli import main
@@ -135,6 +136,30 @@ def test_one_file_holds_every_answer_whatever_its_name(tmp_path, name):
 def test_a_helper_in_one_exercises_script_is_no_attempt_at_another(tmp_path):
     files = {"01b.py": f"{BOOK[1].stub}\ndef slope(a, b, c=0):\n    return a / b\n"}
     assert outcomes(tmp_path, files, BOOK[:2])["01a-slope"] == "missing"
+
+
+@pytest.mark.slow
+def test_code_that_only_shares_the_name_is_not_reported_as_a_wrong_answer(private, tmp_path):
+    exercise = load_set(private)[0]
+    wide, user = "def row_mean(x, axis, keep):\n    pass\n", "def f(x):\n    row_mean(x, 1)\n"
+    cases = [
+        ([wide, user], "undefined"),
+        ([wide], "undefined"),
+        (["def row_mean(a, axis):\n    return a.mean(axis)", user], "undefined"),
+        (["row_mean = sum([1, 2]) / 2"], "undefined"),
+        ([exercise.stub, wide, user], "unstarted"),
+        ([WRONG, wide, user], "value"),
+        ([WRONG, user], "value"),
+        ([WRONG.replace("scale", "by")], "value"),
+        ([WRONG.replace("scale)", "scale, axis=1)"), user], "value"),
+        ([RIGHT.replace("scale", "by"), user], "passed"),
+    ]
+    key = Key(exercise, 0)
+    with Runner(Limits()) as runner:
+        for cells, reason in cases:
+            folder = unpacked(tmp_path / "Li", {"a.ipynb": notebook(*cells)})
+            answers = Work([Entry.at(folder)], [exercise]).answers(exercise)
+            assert runner.mark({key: answers})[exercise.name].reason == reason, cells
 
 
 def test_what_one_stub_gives_is_no_attempt_at_another_exercise(tmp_path):
