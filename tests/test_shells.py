@@ -13,15 +13,27 @@ from minigrad.cli._common import is_closed_pipe
 from minigrad_kernels import packages
 
 
-@pytest.mark.parametrize("unbuffered", ["", "1"])
-def test_a_closed_pipe_ends_a_command_quietly(tmp_path, unbuffered):
+def into_a_closed_pipe(command, folder, unbuffered="1"):
     reader, writer = os.pipe()
     os.close(reader)
-    command = [sys.executable, "-m", "minigrad", "exercises", tmp_path, "--sample"]
+    command = [sys.executable, "-m", "minigrad", *command.split()]
     env = os.environ | {"PYTHONUNBUFFERED": unbuffered}
     with open(writer, "wb") as pipe:
-        done = subprocess.run(command, stdout=pipe, stderr=subprocess.PIPE, env=env)
+        return subprocess.run(command, stdout=pipe, stderr=subprocess.PIPE, env=env, cwd=folder)
+
+
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_a_closed_pipe_ends_a_command_quietly(tmp_path, unbuffered):
+    done = into_a_closed_pipe("exercises . --sample", tmp_path, unbuffered)
     assert (done.returncode, done.stderr) == (141, b"")
+
+
+@pytest.mark.slow
+def test_a_closed_pipe_costs_no_marks_and_no_feedback(tmp_path):
+    into_a_closed_pipe("exercises . --sample", tmp_path, unbuffered="")
+    done = into_a_closed_pipe("grade export --from private --csv m.csv --feedback said", tmp_path)
+    assert done.returncode == 141 and (tmp_path / "m.csv").is_file()
+    assert len(list(tmp_path.glob("said/*.txt"))) == 3
 
 
 @pytest.mark.parametrize(

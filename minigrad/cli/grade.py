@@ -66,11 +66,12 @@ def run(args: argparse.Namespace) -> int:
         graded, unit = grade(work, limits, args.jobs), say("student", language)
         rows = list(tqdm(graded, total=len(students), unit=unit, mininterval=pause))
     _save(args.csv, as_csv(rows, [each.name for each in exercises], language))
+    if args.feedback:  # before any printing, which a closed pipe would end
+        write_reports(args.feedback, rows, exercises, seed)
     mean = sum(row.marks[each.name].score for row in rows for each in exercises) / len(rows)
     print(say("graded", language, len(rows), mean, len(exercises), args.csv, seed))
     _point_out(rows, language, is_the_books=not (args.source or args.project))
     if args.feedback:
-        write_reports(args.feedback, rows, exercises, seed)
         print(say("reports", language, args.feedback))
     return 0
 
