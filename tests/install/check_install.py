@@ -9,6 +9,7 @@ import subprocess
 import sys
 import urllib.request
 import venv
+import zipfile
 from pathlib import Path
 
 import psutil
@@ -103,6 +104,14 @@ def test_exercises_and_check(user):
     source = next((user.package() / "_book/book/exercises").glob("01a-*")).read_text("utf-8")
     first.write_text(re.search(r"## solution\s+```python\n(.*?)```", source, re.DOTALL)[1], "utf-8")
     user.run("minigrad", "check", first)
+
+
+def test_notebooks_come_with_a_wheel(user):
+    user.run("minigrad", "notebooks", "笔记", "--lang", "zh")
+    written = {file.stem for file in user.folder.glob("笔记/**/*.ipynb")}
+    assert written > {page.stem for page in ROOT.glob("book/zh/chapters/*.md")}
+    with zipfile.ZipFile(next(user.folder.glob("笔记/*.whl"))) as wheel:
+        assert {"minigrad/tensor.py", "minigrad_kernels/formulas.py"} < set(wheel.namelist())
 
 
 def test_the_sample_for_teachers(user):
