@@ -18,7 +18,8 @@ def served(language):
     for edits in users.glob("*/AppData/Local/minigrad/book-work"):  # the page would restore them
         shutil.rmtree(edits)
     installed = f"../python/Lib/site-packages/minigrad/_book/book/{language}/start.md"
-    command = ["wine", "minigrad", "book", "--no-browser", "--port", "0", "--page", installed]
+    command = ["setarch", "-R", "wine", "minigrad", "book", "--no-browser", "--port", "0"]
+    command += ["--page", installed]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     with subprocess.Popen(command, **pipes, encoding="cp1252") as book:
         try:
