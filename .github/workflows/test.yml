@@ -17,7 +17,7 @@ jobs:
   everything:
     runs-on: ubuntu-latest
     container: python:3.12-bookworm # .ci/run installs Debian's packages
-    timeout-minutes: 60
+    timeout-minutes: 40
     steps:
       - uses: actions/checkout@v5
         with:
