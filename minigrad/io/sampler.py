@@ -220,4 +220,5 @@ class DistributedBatchSampler:
         Args:
             epoch: From 0 up.
         """
-        self._epoch = validation.count("epoch", epoch, low=0)
+        if self._shuffle:  # nothing else depends on it
+            self._epoch = validation.count("epoch", epoch, low=0)

@@ -85,7 +85,7 @@ def test_a_split_gives_each_sample_to_one_part(lengths, sizes):
         (lambda: BatchSampler(RandomSampler(range(3)), 2, False), "name the arguments"),
         (lambda: BatchSampler(sampler=[0], shuffle=True), "leave out shuffle"),
         (lambda: mg.io.DistributedBatchSampler(range(3), 1, 2, 0.5), "rank must be a whole"),
-        (lambda: mg.io.DistributedBatchSampler(range(3), 1, 2, 0).set_epoch(-1), "epoch must"),
+        (lambda: mg.io.DistributedBatchSampler([0], 1, 1, 0, True).set_epoch(-1), "epoch must"),
         (lambda: Subset(range(3), [0, 3]), "index 3 is outside"),
         (lambda: Subset(range(2), [True, False]), "flatnonzero"),
         (lambda: random_split(range(10), [3, 6]), "add up to 9.*10"),
@@ -96,3 +96,15 @@ def test_a_split_gives_each_sample_to_one_part(lengths, sizes):
 def test_mistakes_are_explained(make, message):
     with pytest.raises((TypeError, ValueError, IndexError, NotImplementedError), match=message):
         make()
+
+
+def test_a_distributed_sampler_in_order_takes_any_epoch():
+    sampler = mg.io.DistributedBatchSampler(range(4), 2, 1, 0)
+    sampler.set_epoch(-1)
+    assert list(sampler) == [[0, 1], [2, 3]]
+
+
+def test_a_distributed_sampler_leaves_a_tensor_of_the_epoch_alone():
+    sampler, epoch = mg.io.DistributedBatchSampler(range(4), 2, 1, 0, True), mg.to_tensor(1)
+    sampler.set_epoch(epoch)
+    assert list(sampler) == [[3, 2], [0, 1]] and epoch.item() == 1
