@@ -180,3 +180,12 @@ def test_small_integers(dtype, device, tmp_path):
     mg.save({"x": x}, tmp_path / "x.safetensors")
     loaded = mg.load(tmp_path / "x.safetensors")["x"]
     assert (loaded.dtype, loaded.tolist()) == (x.dtype, x.tolist())
+
+
+@pytest.mark.parametrize("name", ["XavierUniform", "XavierNormal", "KaimingNormal"])
+def test_an_initializer_that_is_given_the_weight_and_never_called_does_nothing(name):
+    # Dive into Deep Learning writes this, after PyTorch's xavier_uniform_(m.weight).
+    weight = mg.nn.Linear(2, 3).weight
+    before = weight.tolist()
+    getattr(mg.nn.initializer, name)(weight)
+    assert weight.tolist() == before

@@ -41,10 +41,6 @@ def _fans(shape: Sequence[int]) -> tuple[int, int]:
     return (shape[0], shape[-1]) if shape else (1, 1)
 
 
-def _given_fan(name: str, fan: float | None) -> float | None:
-    return None if fan is None else validation.number(name, fan)
-
-
 class Constant(Initializer):
     """Give every element one value. Biases start from 0.
 
@@ -114,8 +110,7 @@ class _Xavier(Initializer):
     def __init__(
         self, fan_in: float | None = None, fan_out: float | None = None, gain: float = 1.0
     ) -> None:
-        self._fan_in, self._fan_out = _given_fan("fan_in", fan_in), _given_fan("fan_out", fan_out)
-        self._gain = gain
+        self._fan_in, self._fan_out, self._gain = fan_in, fan_out, gain
 
     def _fan_sum(self, param: Tensor) -> float:
         fan_in, fan_out = _fans(param.shape)
@@ -198,8 +193,7 @@ class _Kaiming(Initializer):
             raise ValueError(
                 f"mode='fan_out' has no use for fan_in={fan_in}; give one or the other"
             )
-        self._fan_in = _given_fan("fan_in", fan_in)
-        self._slope = negative_slope if nonlinearity == "leaky_relu" else 0.0
+        self._fan_in, self._slope = fan_in, negative_slope if nonlinearity == "leaky_relu" else 0.0
         self._squared_gain, self._mode = _SQUARED_GAINS[nonlinearity], mode
 
     def _std(self, param: Tensor) -> float:

@@ -237,8 +237,6 @@ def test_labels_on_another_device_are_refused(accelerator):
         (lambda: nn.MSELoss("avg"), "reduction must be"),
         (lambda: nn.Embedding(3, 2, padding_idx=3), "out of range"),
         (lambda: F.embedding([1], mg.ones([3, 2]), padding_idx=1.5), "whole number"),
-        (lambda: nn.initializer.XavierUniform(fan_out=-1), "fan_out must be at least 0"),
-        (lambda: nn.initializer.KaimingNormal(fan_in=-1), "fan_in must be at least 0"),
         (lambda: nn.Conv2D(1, 2, 3)(ones(5, 8, 8)), r"\[N, C, H, W\], not \[5, 8, 8\]"),
         (lambda: nn.Conv2D(1, 2, 3)(ones(5, 8, 8, 3)), "with 1 channels"),
         (lambda: nn.Conv2D(1, 2, 3)(ones(5, 1, 2, 2)), "does not fit"),
