@@ -9,6 +9,7 @@ import importlib
 import io
 import random
 from collections.abc import Iterator
+from time import process_time
 from typing import Any
 
 import numpy as np
@@ -53,12 +54,15 @@ def _try_answer(request: dict[str, Any]) -> Iterator[object]:
         yield replay(Check(**request["check"]), request["answer"], request["seed"], failure)
         return
     stream = io.TextIOWrapper(output := _Output(), "utf-8", "replace", "\n", write_through=True)
+    start = process_time()
     with contextlib.redirect_stdout(stream), contextlib.redirect_stderr(stream):
         notes = attempt(Check(**request["check"]), request["answer"], request["seed"])
+    seconds = process_time() - start
     try:
         is_clean = _surroundings().are_unchanged()
     except Exception:  # it broke the very means of looking
         is_clean = False
     text = output.getvalue().decode("utf-8", "replace")
     printed = text[:_MOST_PRINTED] + " ..." * (len(text) >= _MOST_PRINTED)
-    yield {"notes": [vars(note) for note in notes], "printed": printed, "clean": is_clean}
+    found = [vars(note) for note in notes]
+    yield {"notes": found, "printed": printed, "clean": is_clean, "seconds": seconds}

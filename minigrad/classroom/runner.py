@@ -199,6 +199,8 @@ class Runner:
             reply = process.ask(_request(key, answer, base or {}), limits, self.stop)
             notes, printed = [Note(**note) for note in reply["notes"]], reply["printed"]
             is_clean = reply["clean"]
+            if reply["seconds"] > limits.seconds:  # a busy machine may have looked too late
+                raise _StoppedError("time")
         except (_StoppedError, LookupError, TypeError) as error:  # or it wrote into the pipe
             self.__exit__()
             fault = str(error) if isinstance(error, _StoppedError) else "crash"

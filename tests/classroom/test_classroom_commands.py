@@ -226,6 +226,16 @@ def test_waiting_is_not_charged_as_work_and_a_slow_solution_stretches_the_limit(
     assert reasons == ["passed", "passed", "time"]
 
 
+def test_an_answer_over_the_limit_fails_even_if_it_ends_between_two_looks(private, monkeypatch):
+    monkeypatch.setattr("minigrad.classroom.runner._POLL", 600)  # as on a very busy machine
+    key = Key(load_set(private)[0], 0)
+    toil = "import time\nend = time.process_time() + 0.3\nwhile time.process_time() < end: pass\n"
+    assert key.right
+    key.seconds = 0
+    with Runner(Limits(seconds=0.2)) as runner:
+        assert key.mark(runner.attempt(key, toil + RIGHT)[0]).reason == "time"
+
+
 def test_names_stay_text_in_a_spreadsheet():
     risky = ["=1+1", "+86", "-Li", "@me", " =A1", "＝1", "0012", "1" * 18, "3-4", "12e3"]
     plain = ["Li-Ming", "20260001", 'a,"b"', "李四"]
