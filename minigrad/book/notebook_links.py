@@ -12,7 +12,7 @@ from minigrad.doctools.api.names import public_api
 _CHAPTER = {"en": "Chapter {}", "zh": "第 {} 章"}
 _INLINE = re.compile(
     r"\{(?P<role>[\w:-]+)\}`(?P<content>[^`]+)`|(?P<ticks>`+).+?(?P=ticks)"
-    r"|\[(?P<text>[^\[\]]+)\]\((?P<page>[^():#]+)\.md(?P<anchor>#[^()]*)?\)",
+    r"|\[(?P<text>[^\[\]]+)\]\((?P<page>[^():#]+\.md|(?=#))(?P<anchor>#[^()]*)?\)",
     re.S,
 )
 
@@ -34,8 +34,10 @@ class Links:
         return _INLINE.sub(self._inline, text)
 
     def _inline(self, found: re.Match[str]) -> str:
-        if found["page"]:
-            page = (self.page.parent / f"{found['page']}.md").resolve()
+        if found["text"]:
+            if not (found["page"] or self.address):  # each notebook viewer has anchors of its own
+                return found["text"]
+            page = (self.page.parent / (found["page"] or self.page.name)).resolve()
             anchor = found["anchor"] or ""
             if anchor and page.is_file() and page.is_relative_to(self.folder):
                 english = self.folder.parent / "en" / page.relative_to(self.folder)

@@ -127,6 +127,13 @@ def test_a_link_to_a_section_has_the_anchor_of_the_built_page(book, language, ti
     assert cells(convert(book, language, "https://example.org/"), "markdown") == [link]
 
 
+def test_a_link_within_the_page_leads_to_the_site_too(book):
+    (book / "en/chapters/01-one.md").write_text("See [x](#why).\n\n## Why\n", "utf-8")
+    link = "[x](https://example.org/en/chapters/01-one.html#why)"
+    assert f"See {link}." in cells(convert(book, "en", "https://example.org/"), "markdown")[0]
+    assert "See x." in cells(convert(book, "en", None), "markdown")[0]
+
+
 @pytest.mark.parametrize("language", sources.LANGUAGES)
 def test_the_first_cell_installs_our_wheel_or_says_what_to_do(book, monkeypatch, capsys, language):
     wheels, address, status = [], "https://example.org/a'b/", 0
